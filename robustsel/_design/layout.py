@@ -1,0 +1,118 @@
+"""Lay out the columns of each term: their number, their names and their coding."""
+
+from collections.abc import Mapping
+from itertools import combinations, product
+from math import prod
+
+import numpy as np
+
+from .._typing import Array
+from ..exceptions import FormulaError
+from .factors import Coding
+from .syntax import Node, label
+from .terms import Term
+
+MAX_CELLS = 500_000_000
+MAX_COLUMNS = 2_000_000
+
+
+def fully_coded(
+    terms: tuple[Term, ...], codings: Mapping[Node, Coding], intercept: bool
+) -> tuple[tuple[int, Node], ...]:
+    """Apply R's rule: a factor takes contrasts only if an earlier term spans what they omit."""
+    if not codings:
+        return ()
+    full = []
+    holders: dict[Node, list[frozenset[Node]]] = {}
+    has_constant = intercept
+    for number, term in enumerate(terms):
+        members = frozenset(term)
+        for variable in (variable for variable in term if variable in codings):
+            rest = members - {variable}
+            spanned = not rest or any(rest <= other for other in holders.get(next(iter(rest)), ()))
+            if not (spanned and has_constant):
+                full.append((number, variable))
+            has_constant = True
+        for variable in term:
+            holders.setdefault(variable, []).append(members)
+    return tuple(full)
+
+
+def margins_of(terms: tuple[Term, ...]) -> dict[int, tuple[int, ...]]:
+    """Map each interaction to the model's terms that it contains."""
+    if not terms or len(terms[-1]) == 1:
+        return {}
+    numbers = {term: number for number, term in enumerate(terms)}
+    margins = {}
+    for number, term in enumerate(terms):
+        if 2 ** len(term) < len(terms):
+            parts = (part for size in range(1, len(term)) for part in combinations(term, size))
+        else:
+            parts = (other for other in terms if set(other) < set(term))
+        if found := tuple(numbers[part] for part in parts if part in numbers):
+            margins[number] = found
+    return margins
+
+
+def name_columns(
+    terms: tuple[Term, ...],
+    values: Mapping[Node, Array],
+    codings: Mapping[Node, Coding],
+    full: tuple[tuple[int, Node], ...],
+    intercept: bool,
+    n_rows: int,
+) -> tuple[tuple[str, ...], tuple[str, ...], Array]:
+    """Return the names of the terms and of the columns, and each term's first column."""
+    every_level = set(full)
+    term_names, bounds = [], [int(intercept)]
+    suffixes: dict[int, list[tuple[str, ...]]] = {}
+    for number, term in enumerate(terms):
+        if len(term) == 1 and term[0] not in values:
+            term_names.append(term[0][1])
+            bounds.append(bounds[-1] + 1)
+            continue
+        term_names.append(":".join(map(label, term)))
+        suffixes[number] = [
+            codings[variable].column_suffixes((number, variable) in every_level)
+            if variable in codings
+            else _numeric_suffixes(values[variable])
+            for variable in term
+        ]
+        bounds.append(bounds[-1] + prod(map(len, suffixes[number])))
+        check_size(n_rows, bounds[-1])
+    check_size(n_rows, bounds[-1])
+    names = ["Intercept"] * intercept
+    for number, name in enumerate(term_names):
+        if number not in suffixes:
+            names.append(name)
+            continue
+        labels = [label(variable) for variable in terms[number]]
+        for choice in product(*reversed(suffixes[number])):
+            names.append(":".join(map(str.__add__, labels, reversed(choice))))
+    return _distinct(term_names), _distinct(names), np.array(bounds)
+
+
+def check_size(n_rows: int, n_columns: int) -> None:
+    """Refuse a design that is too large, before any of it is built."""
+    if n_rows * n_columns > MAX_CELLS or n_columns > MAX_COLUMNS:
+        raise FormulaError(
+            f"The design would have {n_rows:,} rows and at least {n_columns:,} columns, which "
+            f"needs {8 * n_rows * n_columns / 1e9:,.1f} GB. The limits are {MAX_CELLS:,} cells and "
+            f"{MAX_COLUMNS:,} columns. Use fewer interactions or merge factor levels."
+        )
+
+
+def _numeric_suffixes(value: Array) -> tuple[str, ...]:
+    return ("",) if value.ndim == 1 else tuple(f"[{k}]" for k in range(value.shape[1]))
+
+
+def _distinct(names: list[str]) -> tuple[str, ...]:
+    """Quote a name that is taken already, such as a column called Intercept."""
+    if len(set(names)) == len(names):
+        return tuple(names)
+    seen: dict[str, None] = {}
+    for name in names:
+        while name in seen:
+            name = f"`{name}`"
+        seen[name] = None
+    return tuple(seen)

@@ -1,0 +1,76 @@
+"""Errors and warnings, and the notes that carry warnings into a summary."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+
+class FormulaError(ValueError):
+    """The formula cannot be read, or does not match the data."""
+
+
+class DataError(ValueError):
+    """The data cannot be used as it stands."""
+
+
+class RobustselWarning(UserWarning):
+    """Base class of every warning that robustsel gives."""
+
+
+class AliasedColumnWarning(RobustselWarning):
+    """A constant, duplicate or collinear column was set aside."""
+
+
+class AmbiguousFitWarning(RobustselWarning):
+    """Two fits of nearly equal merit flag different rows."""
+
+
+class BreakdownWarning(RobustselWarning):
+    """More rows are flagged than the fit is guaranteed to tolerate."""
+
+
+class ConvergenceWarning(RobustselWarning):
+    """A solver stopped before it met its optimality conditions."""
+
+
+class FewRowsWarning(RobustselWarning):
+    """There are too few rows to check the model."""
+
+
+class InvalidValueWarning(RobustselWarning):
+    """A transform is undefined for some rows, which were left out."""
+
+
+class TiesWarning(RobustselWarning):
+    """Many responses share one value."""
+
+
+class UnreliableLevelWarning(RobustselWarning):
+    """The effect of a factor level rests on a lone row or on a minority of its rows."""
+
+
+class WildRowsWarning(RobustselWarning):
+    """A few wild rows drive a fit that is not robust."""
+
+
+@dataclass(frozen=True)
+class Note:
+    """A remark for the summary. ``warning`` names the class that also announces it, if any."""
+
+    text: str
+    warning: str | None = None
+
+    @classmethod
+    def warn(cls, category: type[RobustselWarning], text: str) -> "Note":
+        return cls(text, category.__name__)
+
+
+def listing(items: Iterable[object], most: int = 5) -> str:
+    """Join the first few items for a message, and count the rest."""
+    texts = [str(item) for item in items]
+    rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + rest
+
+
+def counted(count: int, noun: str) -> str:
+    """Write ``1 row`` or ``1,200 rows``."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
