@@ -1,0 +1,6 @@
+"""Small published data sets, and the simulation designs of the papers."""
+
+from .bundled import credit, load, names
+from .pmreg_study import simulate_pmreg
+
+__all__ = ["credit", "load", "names", "simulate_pmreg"]
