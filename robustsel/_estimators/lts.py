@@ -1,0 +1,61 @@
+"""Least trimmed squares, raw and reweighted."""
+
+import math
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from .._parallel import Workers
+from .._typing import Array
+from .problem import Problem
+from .robust_fit import RobustFit, conclude, truncated_variance
+from .search import NO_PENALTY, Trimming, explore, refine
+from .start import candidates
+from .vetting import vet
+
+
+@dataclass(frozen=True)
+class RawFit:
+    """A trimmed fit before reweighting, in the user's units."""
+
+    params: Array
+    subset: Array
+    objective: float
+    scale: float
+
+
+def small_sample_factor(n: int, size: int, h: int) -> float:
+    """How far the consistent raw scale falls short on Gaussian data, as a factor to restore it.
+
+    ``benchmarks/lts_scale.py`` fits these constants by simulation.
+    """
+    if size >= h:
+        return 1.0
+    trimmed = 1 - h / n
+    return math.sqrt(h / (h - size)) * math.exp(3.0 * trimmed * (size / n) ** 0.7)
+
+
+def raw_fit(problem: Problem, coef: Array, subset: Array, objective: float, size: int) -> RawFit:
+    """Report a search's result; ``size`` is its number of free coefficients."""
+    h = int(subset.sum())
+    resid = (problem.data[-1] - coef @ problem.data[:-1])[subset]
+    share = (
+        1.0
+        if h == problem.n
+        else truncated_variance(NormalDist().inv_cdf(0.5 + 0.5 * h / problem.n))
+    )
+    scale = math.sqrt(resid @ resid / h / share) * small_sample_factor(problem.n, size, h)
+    scale = 0.0 if scale <= problem.rounding else scale * problem.unit
+    return RawFit(problem.basis.params(coef), subset, objective * problem.unit**2, scale)
+
+
+def fit_lts(
+    problem: Problem, h: int, rng: np.random.Generator, workers: Workers
+) -> tuple[RobustFit, RawFit]:
+    trimming = Trimming(problem, h, NO_PENALTY, workers)
+    explored = explore(trimming, rng)
+    coef, subset, objective = refine(trimming, explored)
+    verdict = vet(problem, np.vstack([coef, candidates(explored)[1:]]), h, False, workers)
+    fit = conclude(problem, verdict, h, False, verdict.kept, verdict.blocks)
+    return fit, raw_fit(problem, coef, subset, objective, problem.size)

@@ -1,0 +1,148 @@
+"""The search for a trimmed fit, shared by LTS and sparse LTS.
+
+Many starts take a few concentration steps on a small sample of the rows. The best go on to
+ever larger samples, and the last few are polished by exchanging rows.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._kernels.concentrate import concentrate
+from .._kernels.exchange import exchange
+from .._kernels.linear import residuals
+from .._parallel import Workers
+from .._typing import Array
+from .problem import Problem
+from .starts import central_starts, elemental_starts, half_space_starts
+
+NO_PENALTY = np.empty(0)
+_ROUGH, _CLOSE, _EXACT = 1e-4, 1e-8, 1e-20
+_DEPTHS = np.array([1, 2, 4, -2, 8, 1, -4, 3, 14, 1, -7, 2, 1])
+
+
+@dataclass
+class Starts:
+    """Trimmed fits in progress, a row each. An empty subset means: start from the coefficients."""
+
+    subsets: Array
+    coefs: Array
+    objectives: Array
+
+    @classmethod
+    def from_subsets(cls, subsets: Array, size: int) -> "Starts":
+        return cls(subsets, np.zeros((len(subsets), size)), np.full(len(subsets), np.inf))
+
+    @classmethod
+    def from_coefs(cls, coefs: Array, n: int) -> "Starts":
+        return cls(np.zeros((len(coefs), n), bool), coefs.copy(), np.full(len(coefs), np.inf))
+
+    def best(self, count: int) -> "Starts":
+        """Keep the best few that differ. Rounding decides no tie: the earlier start wins."""
+        levels = np.log(self.objectives + 1e-14).round(9)
+        rows = np.unique(levels, return_index=True)[1][:count]
+        return Starts(self.subsets[rows], self.coefs[rows], self.objectives[rows])
+
+
+@dataclass(frozen=True)
+class Trimming:
+    """One trimmed objective: ``h`` rows of ``problem``, with lasso ``weights`` or none."""
+
+    problem: Problem
+    h: int
+    weights: Array
+    workers: Workers
+
+    def on_sample(self, count: int) -> "Trimming":
+        sample = self.problem.sample(count)
+        h = max(1, round(self.h * sample.n / self.problem.n))
+        return Trimming(sample, h, self.weights * (h / self.h), self.workers)
+
+    @property
+    def step_seconds(self) -> float:
+        """A rough cost of one step, used only to share out the work."""
+        problem = self.problem
+        return 2e-6 + 1e-10 * problem.n * (problem.size + 8) * (min(problem.size, 200) / 2 + 10)
+
+    def advance(self, starts: Starts, steps: int, tolerance: float = _ROUGH) -> Starts:
+        """Take up to ``steps`` concentration steps from each start, in place."""
+        count, cost = len(starts.coefs), self.step_seconds
+        # Short calls let Ctrl-C through. Their length depends on the problem alone.
+        burst = int(np.clip(1.0 / cost, 2, steps))
+        seconds = count * min(steps, 8) * cost
+        pieces = min(
+            count, max(1, int(seconds / 1e-3)), max(2 * self.workers.count, int(5 * seconds))
+        )
+
+        def run(piece: int) -> None:
+            rows = slice(piece * count // pieces, (piece + 1) * count // pieces)
+            concentrate(
+                self.problem.data, self.h, self.problem.bounds, self.weights, starts.subsets[rows],
+                starts.coefs[rows], starts.objectives[rows], burst, tolerance,
+            )  # fmt: skip
+
+        for _ in range(max(1, steps // burst)):
+            before = starts.objectives.copy()
+            self.workers.map(run, range(pieces), seconds, "searching")
+            if burst < steps and np.all(starts.objectives >= before * (1 - 1e-12)):
+                break
+        return starts
+
+    def exchange_rows(self, starts: Starts) -> Starts:
+        """Polish each start by exchanges, and keep what they gain."""
+        problem = self.problem
+        trial = Starts(starts.subsets.copy(), starts.coefs.copy(), starts.objectives.copy())
+
+        def run(start: int) -> bool:
+            coef, resid = trial.coefs[start], np.empty(problem.n)
+            residuals(problem.data, coef, resid)
+            columns = np.flatnonzero(coef) if len(self.weights) else np.arange(problem.size)
+            return 0 < len(columns) < self.h and exchange(
+                problem.data, columns, resid, trial.subsets[start], _DEPTHS
+            )
+
+        seconds = 10 * len(trial.coefs) * self.step_seconds
+        if not any(self.workers.map(run, range(len(trial.coefs)), seconds, "polishing")):
+            return starts
+        self.advance(trial, 20, _CLOSE)
+        worse = trial.objectives > starts.objectives
+        trial.subsets[worse], trial.coefs[worse] = starts.subsets[worse], starts.coefs[worse]
+        return Starts(trial.subsets, trial.coefs, np.minimum(trial.objectives, starts.objectives))
+
+
+def explore(trimming: Trimming, rng: np.random.Generator, effort: float = 1.0) -> Array:
+    """Return the coefficients of the most promising starts, best first, then the central ones."""
+    problem = trimming.problem
+    small = trimming.on_sample(max(300, 8 * problem.size) if problem.narrow else 600)
+    sample = small.problem
+    count = int(effort * np.clip(1e-3 / small.step_seconds, 60 if problem.narrow else 16, 400))
+    central = central_starts(sample, small.h)
+    size = min(sample.size, small.h) if problem.narrow else min(3, small.h)
+    subsets = np.vstack(
+        [
+            central,
+            half_space_starts(sample, small.h, min(24, count // 3), rng),
+            elemental_starts(sample.n, size, count - min(24, count // 3), rng),
+        ]
+    )
+    starts = small.advance(Starts.from_subsets(subsets, problem.size), 3)
+    best = small.advance(starts.best(max(2, int(10 * effort))), 8).best(10)
+    return np.vstack([best.coefs, starts.coefs[: len(central)]])
+
+
+def refine(trimming: Trimming, coefs: Array) -> tuple[Array, Array, float]:
+    """Take candidates to a local optimum on all rows: its coefficients, subset and objective."""
+    problem = trimming.problem
+    count, survivors = max(2000, 20 * problem.size), 6
+    while 2 * count < problem.n:
+        stage = trimming.on_sample(count)
+        starts = stage.advance(Starts.from_coefs(coefs, stage.problem.n), 3).best(survivors)
+        coefs = stage.advance(starts, 20).best(survivors).coefs
+        count, survivors = 6 * count, 2
+    starts = trimming.advance(Starts.from_coefs(coefs, problem.n), 3).best(survivors + 2)
+    starts = trimming.advance(starts, 200, _CLOSE)
+    if problem.n <= 20_000:
+        for count in (survivors + 2, survivors // 2, 1):
+            starts = trimming.exchange_rows(starts.best(count))
+    starts = trimming.advance(starts.best(1), 200, _EXACT)
+    return starts.coefs[0], starts.subsets[0], float(starts.objectives[0])

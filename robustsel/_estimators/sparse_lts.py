@@ -1,0 +1,119 @@
+"""Sparse least trimmed squares: the raw fit, its reweighting and the penalty path."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import default_rng
+
+from .._kernels.lasso import lasso_on_rows
+from .._parallel import Workers
+from .._typing import Array
+from .folds import training_masks, within_one_error
+from .lts import RawFit, raw_fit
+from .problem import Problem
+from .robust_fit import RobustFit, conclude, least_squares
+from .screening import term_prices
+from .search import Trimming, explore, refine
+from .start import candidates, robust_start
+from .vetting import Verdict, vet
+
+_PATH_LENGTH = 40
+
+
+@dataclass(frozen=True)
+class LassoPath:
+    """Reweighted fits at falling penalties, in the user's units, with the criterion of each."""
+
+    lams: Array
+    params: Array
+    scores: Array
+
+
+def _lassos(
+    problem: Problem, kept: Array, lams: Array, coef: Array
+) -> Iterator[tuple[Array, Array, bool]]:
+    """Yield the coefficients, residuals and convergence at each penalty, warm-started."""
+    coef, resid = coef.copy(), np.empty(problem.n)
+    for lam in lams:
+        weights = lam * np.count_nonzero(kept) * problem.penalty
+        converged = lasso_on_rows(
+            problem.data, kept, coef, problem.bounds, weights, 1e-20, 200, resid
+        )
+        yield coef, resid, converged
+
+
+def _grid(problem: Problem, verdict: Verdict) -> Array:
+    """From the penalty that drops every term down to one that noise easily overcomes."""
+    kept, priced = verdict.kept, problem.penalty > 0
+    if not priced.any():
+        return np.zeros(1)
+    rows = np.count_nonzero(kept)
+    null = least_squares(problem, problem.columns_of(~priced), kept)[0]
+    pull = problem.block_norms(
+        problem.data[:-1] @ ((problem.data[-1] - null @ problem.data[:-1]) * kept)
+    )
+    noise = max(np.sqrt(verdict.rss / max(verdict.df, 1)), 0.01 * problem.rounding)
+    lowest = (0.1 if problem.narrow else 1.0) * noise / np.sqrt(rows) / problem.penalty.max()
+    highest = 2.000001 * np.max(pull[priced] / problem.penalty[priced]) / rows
+    return np.geomspace(max(highest, 20 * lowest), lowest, _PATH_LENGTH)
+
+
+def lasso_path(
+    problem: Problem, verdict: Verdict, criterion: str, rng: np.random.Generator, workers: Workers
+) -> tuple[LassoPath, int]:
+    """Return the lasso path on the kept rows, and the position that the criterion chooses."""
+    lams, kept, prices = _grid(problem, verdict), verdict.kept, term_prices(problem)
+    rows = np.count_nonzero(kept)
+    variance = max(verdict.rss / max(verdict.df, 1), problem.rounding**2)
+    coefs, scores = [], []
+    for coef, resid, _ in _lassos(problem, kept, lams, np.zeros(problem.size)):
+        coefs.append(coef.copy())
+        scores.append(
+            resid[kept] @ resid[kept] / variance + prices[problem.block_norms(coef) > 0].sum()
+        )
+        workers.tick("tuning")
+        if not problem.narrow and np.count_nonzero(coef) > 0.6 * rows:
+            break
+    lams, best = lams[: len(coefs)], int(np.argmin(scores))
+    if criterion == "cv":
+        losses = np.empty((len(lams), problem.n))
+        for training in training_masks(problem, rng):
+            for k, (_, resid, _) in enumerate(_lassos(problem, kept & training, lams, coefs[0])):
+                losses[k, ~training] = resid[~training] ** 2 / variance
+            workers.tick("cross-validating")
+        scores, best = list(losses[:, kept].mean(axis=1)), within_one_error(losses[:, kept])
+    return LassoPath(lams, problem.basis.params(np.array(coefs)), np.array(scores)), best
+
+
+def fit_sparse_lts(
+    problem: Problem,
+    h: int,
+    lam: float | None,
+    criterion: str,
+    seed: int,
+    workers: Workers,
+    verdict: Verdict | None = None,
+) -> tuple[RobustFit, RawFit, float, Verdict]:
+    """Fit at ``lam``, or tune it. A ``verdict`` from an earlier fit fixes the flags."""
+    if (lam == 0 and problem.size >= h) or len(problem.columns_of(problem.penalty == 0)) >= h:
+        raise ValueError(
+            f"h={h} rows cannot determine so many unpenalised coefficients. Raise lam or h."
+        )
+    if lam is None:
+        verdict = robust_start(problem, h, not problem.narrow, default_rng(seed), workers)
+        path, best = lasso_path(problem, verdict, criterion, default_rng(seed), workers)
+        lam = float(path.lams[best])
+    trimming = Trimming(problem, h, h * lam * problem.penalty, workers)
+    explored = explore(trimming, default_rng(seed))
+    if verdict is not None:
+        explored = np.vstack([verdict.coef, explored])
+    coef, subset, objective = refine(trimming, explored)
+    if verdict is None:
+        # Least squares judges the rows, so that shrinkage cannot pass for outliers.
+        rivals = candidates(explored)[1:] if problem.narrow else explored[[-5]]
+        verdict = vet(problem, np.vstack([coef, rivals]), h, not problem.narrow, workers)
+    reweighted, _, converged = next(_lassos(problem, verdict.kept, np.array([lam]), coef))
+    blocks = (problem.block_norms(reweighted) > 0) | (problem.penalty == 0)
+    fit = conclude(problem, verdict, h, True, verdict.kept, blocks, reweighted, converged)
+    return fit, raw_fit(problem, coef, subset, objective, int(np.count_nonzero(coef))), lam, verdict

@@ -1,0 +1,1 @@
+"""Compiled loops. Matrices of data are (columns, rows) and C-contiguous."""
