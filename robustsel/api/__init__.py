@@ -1,0 +1,1 @@
+"""One thin function per model: check the options, build the design, estimate, wrap."""

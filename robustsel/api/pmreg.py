@@ -1,0 +1,123 @@
+"""The main fit."""
+
+from typing import Any
+
+import numpy as np
+
+from .._estimators.pmreg import PMOptions, fit_pmreg
+from .._estimators.problem import prepare
+from .._options import check_choice, check_flag, check_h, check_penalty, check_seed
+from .._typing import Seed
+from ..results.findings import robust_notes
+from ..results.model import Setup
+from ..results.pmreg import PMResults
+from .common import announced, caller_env, regression_design, running, term_numbers
+
+
+def pmreg(
+    formula: str,
+    data: Any,
+    *,
+    h: float | str = "auto",
+    start: str = "auto",
+    lam: float | None = None,
+    mu: float | None = None,
+    adaptive: bool = True,
+    refit: bool = True,
+    criterion: str = "auto",
+    keep: Any = None,
+    weights: Any = None,
+    subset: Any = None,
+    missing: str = "drop",
+    standardize: bool = True,
+    rng: Seed = 0,
+    n_jobs: int | None = -1,
+    progress: bool | None = None,
+) -> PMResults:
+    r"""Fit a regression that resists outliers, names them and selects the variables.
+
+    Each row gets a shift :math:`g_i`, and is an outlier when its shift is not zero. With the
+    residuals :math:`r` of a robust start, the fit minimises
+
+    .. math:: \|y - b_0 - Xb - g\|^2 + \lambda \sum_j w_j |b_j| + \mu \sum_i |g_i| / |r_i|,
+
+    and then refits the selected terms to the other rows by least squares. A factor or any other
+    term of several columns is selected whole, and an interaction keeps the terms within it.
+
+    Parameters
+    ----------
+    formula : str
+        An R formula, such as ``"y ~ ."`` or ``"log(y) ~ x + factor(g)"``.
+    data : DataFrame or dict
+        A pandas or polars frame, or a dict of columns. It is never changed.
+    h : "auto", int or float
+        Rows in the start's trimmed fit, as a count or a share. "auto" is the highest breakdown.
+    start : {"auto", "lts", "sparselts"}
+        "auto" is LTS with at least 2.5 rows per coefficient (or at most 10 coefficients), and
+        sparse LTS otherwise.
+    lam, mu : float, optional
+        Penalties on the coefficients and on the shifts. Tuned if None.
+    adaptive : bool
+        Set :math:`w_j` to one over the start's coefficient, and not to 1.
+    refit : bool
+        Finish with least squares. Without it there are no standard errors.
+    criterion : {"auto", "ebic", "cv"}
+        How to tune: by the score of the refit, by the paper's extended BIC, or by robust
+        five-fold cross-validation.
+    keep : str or list of str, optional
+        Terms that are never penalised.
+    weights : str or array, optional
+        Inverse variances, as a column's name or a value per row. A weight of 0 leaves a row out.
+    subset : mask, str or list, optional
+        Rows to use: a boolean mask, a condition such as ``"age > 30"``, or index labels.
+    missing : {"drop", "raise"}
+        What to do with incomplete rows.
+    standardize : bool
+        Penalise each column on its robust scale, and cheapen the shifts of rows that the start
+        rejects by their leverage. With False and given penalties, the objective is as above.
+    rng : int or Generator
+        Seed of the random starts.
+    n_jobs : int
+        Threads; -1 is all cores. It never changes the answer.
+    progress : bool, optional
+        Show a progress bar. By default, only once a fit has run for two seconds.
+
+    Returns
+    -------
+    PMResults
+
+    Notes
+    -----
+    The published estimator of Kong, Bondell and Wu is ``h=0.75, adaptive=False, refit=False,
+    criterion="ebic"``.
+
+    Examples
+    --------
+    >>> import robustsel as rs
+    >>> data = rs.datasets.load("stackloss")
+    >>> fit = rs.pmreg("stack.loss ~ .", data)
+    >>> fit.selected
+    ['Air.Flow', 'Water.Temp']
+    >>> data[fit.outliers].index.tolist()
+    [0, 2, 3, 20]
+    """
+    standardize = check_flag("standardize", standardize)
+    options = PMOptions(
+        check_h(h),
+        check_choice("start", start, ("auto", "lts", "sparselts")),
+        None if lam is None else check_penalty("lam", lam),
+        None if mu is None else check_penalty("mu", mu, positive=True),
+        check_flag("adaptive", adaptive),
+        check_flag("refit", refit),
+        check_choice("criterion", criterion, ("auto", "ebic", "cv")),
+        guard=criterion != "ebic" and (standardize or mu is None),
+    )
+    design = regression_design(formula, data, caller_env(), subset, missing, weights)
+    setup = Setup(term_numbers("keep", keep, design.spec), standardize, check_seed(rng))
+    with running("pmreg", n_jobs, progress) as workers:
+        problem = prepare(setup.regression(design))
+        fit = fit_pmreg(problem, options, np.random.default_rng(setup.seed), workers)
+    notes = robust_notes(design, fit.final)
+    return announced(
+        PMResults(notes, design, fit.final, fit.penalized, fit.initial, options, setup)
+    )

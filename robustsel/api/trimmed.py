@@ -1,0 +1,141 @@
+"""Least trimmed squares, plain and sparse."""
+
+from typing import Any
+
+import numpy as np
+
+from .._estimators.lts import fit_lts
+from .._estimators.problem import prepare
+from .._estimators.sparse_lts import fit_sparse_lts
+from .._estimators.trimming_size import resolve_h
+from .._options import check_choice, check_flag, check_h, check_penalty, check_seed
+from .._typing import Seed
+from ..results.findings import robust_notes
+from ..results.model import Setup
+from ..results.trimmed import LTSResults, SparseLTSResults
+from .common import announced, caller_env, regression_design, running, term_numbers
+
+
+def ltsreg(
+    formula: str,
+    data: Any,
+    *,
+    h: float | None = None,
+    weights: Any = None,
+    subset: Any = None,
+    missing: str = "drop",
+    standardize: bool = True,
+    rng: Seed = 0,
+    n_jobs: int | None = -1,
+    progress: bool | None = None,
+) -> LTSResults:
+    r"""Fit least trimmed squares, flag the outliers, and refit without them.
+
+    The raw fit minimises the sum of the ``h`` smallest squared residuals,
+
+    .. math:: \sum_{i=1}^h r^2_{(i)}(b).
+
+    Parameters
+    ----------
+    formula, data
+        As in :func:`pmreg`. There must be more rows than coefficients.
+    h : int or float, optional
+        Rows in the raw fit, as a count or a share. By default ``(n + p + 1) // 2``, which has
+        the highest breakdown.
+    weights, subset, missing, rng, n_jobs, progress
+        As in :func:`pmreg`.
+    standardize : bool
+        Has no effect on the fit, which has no penalty.
+
+    Returns
+    -------
+    LTSResults
+        The reweighted fit, with the raw one in ``raw``.
+
+    Examples
+    --------
+    >>> import robustsel as rs
+    >>> fit = rs.ltsreg("Y ~ .", rs.datasets.load("hbk"))
+    >>> print(fit.breakdown)
+    tolerates 34 bad rows of 75; 10 flagged
+    """
+    share = check_h(h)
+    setup = Setup((), check_flag("standardize", standardize), check_seed(rng))
+    design = regression_design(formula, data, caller_env(), subset, missing, weights)
+    with running("ltsreg", n_jobs, progress) as workers:
+        problem = prepare(setup.regression(design))
+        rows = resolve_h(share, problem, sparse=False)
+        fit, raw = fit_lts(problem, rows, np.random.default_rng(setup.seed), workers)
+    return announced(LTSResults(robust_notes(design, fit), design, fit, raw, setup))
+
+
+def sparselts(
+    formula: str,
+    data: Any,
+    *,
+    h: float = 0.75,
+    lam: float | None = None,
+    criterion: str = "bic",
+    keep: Any = None,
+    weights: Any = None,
+    subset: Any = None,
+    missing: str = "drop",
+    standardize: bool = True,
+    rng: Seed = 0,
+    n_jobs: int | None = -1,
+    progress: bool | None = None,
+) -> SparseLTSResults:
+    r"""Fit sparse least trimmed squares, flag the outliers, and fit the lasso without them.
+
+    The raw fit of Alfons, Croux and Gelper (2013) minimises
+
+    .. math:: \sum_{i=1}^h r^2_{(i)}(b_0, b) + h \lambda \|b\|_1,
+
+    and the reweighted fit is the lasso on the ``m`` rows that are not flagged, with the penalty
+    :math:`m \lambda`. There may be more columns than rows.
+
+    Parameters
+    ----------
+    formula, data
+        As in :func:`pmreg`.
+    h : int or float
+        Rows in the raw fit, as a count or a share.
+    lam : float, optional
+        The penalty. Tuned if None.
+    criterion : {"bic", "cv"}
+        How to tune: by BIC, extended when there are many terms, or by five-fold cross-validation.
+    keep, weights, subset, missing, rng, n_jobs, progress
+        As in :func:`pmreg`.
+    standardize : bool
+        Penalise each column on its robust scale. With False the objective is exactly as above.
+
+    Returns
+    -------
+    SparseLTSResults
+        The reweighted fit, with the raw one in ``raw``.
+
+    Examples
+    --------
+    >>> import robustsel as rs
+    >>> sample = rs.datasets.simulate_pmreg(n=80, p=200)
+    >>> fit = rs.sparselts("y ~ .", sample.data)
+    >>> bool(fit.outliers[sample.outliers].all())
+    True
+    """
+    share = check_h(h)
+    penalty = None if lam is None else check_penalty("lam", lam)
+    check_choice("criterion", criterion, ("bic", "cv"))
+    design = regression_design(formula, data, caller_env(), subset, missing, weights)
+    terms = term_numbers("keep", keep, design.spec)
+    setup = Setup(terms, check_flag("standardize", standardize), check_seed(rng))
+    with running("sparselts", n_jobs, progress) as workers:
+        problem = prepare(setup.regression(design))
+        rows = resolve_h(share, problem, sparse=True)
+        fit, raw, penalty, verdict = fit_sparse_lts(
+            problem, rows, penalty, criterion, setup.seed, workers
+        )
+    vetted = problem.design_columns(verdict.blocks)
+    notes = robust_notes(design, fit)
+    return announced(
+        SparseLTSResults(notes, design, fit, raw, setup, penalty, criterion, lam is None, vetted)
+    )

@@ -1,0 +1,1 @@
+"""Results label and present what the estimators found."""

@@ -1,0 +1,114 @@
+"""What a user must be told about a robust fit, in their own names and labels."""
+
+import numpy as np
+
+from .._design import Design
+from .._estimators.robust_fit import RobustFit
+from .._typing import Array
+from ..exceptions import (
+    AliasedColumnWarning,
+    AmbiguousFitWarning,
+    BreakdownWarning,
+    ConvergenceWarning,
+    FewRowsWarning,
+    Note,
+    TiesWarning,
+    UnreliableLevelWarning,
+    counted,
+    listing,
+)
+
+_HEAVY_TIES = 0.35
+
+
+def aliasing_notes(design: Design, aliased: Array) -> list[Note]:
+    if not aliased.any():
+        return []
+    names = listing((design.spec.column_names[j] for j in np.flatnonzero(aliased)), 10)
+    text = (
+        f"Set aside as constant, or as a copy or combination of earlier columns: {names}. "
+        "Their coefficients are 0; remove them from the formula."
+    )
+    return [Note.warn(AliasedColumnWarning, text)]
+
+
+def _response_notes(design: Design, fit: RobustFit) -> list[Note]:
+    name, n, ties = design.spec.response_names[0], len(design.X), fit.ties
+    if ties.count == n:
+        return [Note(f"{name} is constant, so the fit is exact and there is nothing to explain.")]
+    if fit.scale == 0:
+        on_plane = n - int(fit.flagged.sum())
+        return [
+            Note(f"This is an exact fit: {on_plane:,} of {n:,} rows lie on it, so the scale is 0.")
+        ]
+    if ties.count >= max(_HEAVY_TIES * n, 6):
+        text = (
+            f"{name} is tied at {ties.value:g} in {ties.count:,} of {n:,} rows. Gaussian errors "
+            "describe such data poorly; consider a model for counts, ratings or excess zeros."
+        )
+        return [Note.warn(TiesWarning, text)]
+    return []
+
+
+def _level_notes(design: Design, fit: RobustFit) -> list[Note]:
+    notes = []
+    for name, (levels, codes) in design.factors.items():
+        rows = np.bincount(codes, minlength=len(levels))
+        kept = rows - np.bincount(codes[fit.flagged], minlength=len(levels))
+        if (lone := np.flatnonzero(rows == 1)).size:
+            text = (
+                f"{name} has a lone row in level {listing(levels[k] for k in lone)}, which cannot "
+                "be checked, so its effect is unreliable. Merge it with another level."
+            )
+            notes.append(Note.warn(UnreliableLevelWarning, text))
+        if (split := np.flatnonzero((rows > 1) & (2 * kept <= rows))).size:
+            which = listing(f"{levels[k]} ({kept[k]:,} of {rows[k]:,} rows kept)" for k in split)
+            text = (
+                f"{name} has no agreeing majority of rows in level {which}, so its effect is "
+                "unreliable. Inspect those rows."
+            )
+            notes.append(Note.warn(UnreliableLevelWarning, text))
+    return notes
+
+
+def _trust_notes(design: Design, fit: RobustFit) -> list[Note]:
+    n, flagged, notes = len(design.X), int(fit.flagged.sum()), []
+    size = int(fit.active.sum() if fit.sparse_start else np.sum(~fit.aliased))
+    if n < max(2 * size, size + 6):
+        text = (
+            f"{counted(n, 'row')} are too few to vet {counted(size, 'coefficient')}, so outliers "
+            "can go unseen. Use fewer terms or more rows."
+        )
+        notes.append(Note.warn(FewRowsWarning, text))
+    if fit.capped or flagged >= fit.bound:
+        text = (
+            f"{flagged:,} of {n:,} rows are flagged, but the fit is only sure to tolerate "
+            f"{fit.bound - 1:,}. Lower h if you can, and check that one model suits these rows."
+        )
+        if fit.capped:
+            text = (
+                f"About half of the {n:,} rows disagree with this fit, which is all that any "
+                "method can tolerate. Check that one model suits these rows."
+            )
+        notes.append(Note.warn(BreakdownWarning, text))
+    if fit.rivals >= max(3, 0.05 * n):
+        text = (
+            f"Another fit is nearly as good, and exchanges {fit.rivals:,} of the flagged rows for "
+            "kept ones. The data may hold two groups; inspect the flagged rows."
+        )
+        notes.append(Note.warn(AmbiguousFitWarning, text))
+    if not fit.converged:
+        notes.append(
+            Note.warn(ConvergenceWarning, "The solver did not converge. Try larger penalties.")
+        )
+    return notes
+
+
+def robust_notes(design: Design, fit: RobustFit) -> tuple[Note, ...]:
+    return (
+        *design.notes,
+        *aliasing_notes(design, fit.aliased),
+        *_response_notes(design, fit),
+        *_level_notes(design, fit),
+        *_trust_notes(design, fit),
+    )
