@@ -1,6 +1,7 @@
 """Accuracy of pmreg with its default options. Name some studies, or run them all."""
 
 import argparse
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,8 @@ from robustsel.datasets import simulate_pmreg
 
 
 def fit(data, **options):
-    return rs.pmreg("y ~ .", data, n_jobs=1, progress=False, **options)
+    with warnings.catch_warnings(action="ignore", category=rs.RobustselWarning):
+        return rs.pmreg("y ~ .", data, n_jobs=1, progress=False, **options)
 
 
 def scenarios(seeds):

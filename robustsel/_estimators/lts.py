@@ -11,7 +11,6 @@ from .._typing import Array
 from .problem import Problem
 from .robust_fit import RobustFit, conclude, truncated_variance
 from .search import NO_PENALTY, Trimming, explore, refine
-from .start import candidates
 from .vetting import vet
 
 
@@ -55,7 +54,7 @@ def fit_lts(
 ) -> tuple[RobustFit, RawFit]:
     trimming = Trimming(problem, h, NO_PENALTY, workers)
     explored = explore(trimming, rng)
-    coef, subset, objective = refine(trimming, explored)
-    verdict = vet(problem, np.vstack([coef, candidates(explored)[1:]]), h, False, workers)
+    coef, subset, objective = refine(trimming, np.vstack([explored.best, explored.central]))
+    verdict = vet(problem, np.vstack([coef, explored.rivals[1:]]), h, False, workers)
     fit = conclude(problem, verdict, h, False, verdict.kept, verdict.blocks)
     return fit, raw_fit(problem, coef, subset, objective, problem.size)

@@ -12,7 +12,7 @@ def term_prices(problem: Problem) -> Array:
     sizes = problem.bounds[1:] - problem.bounds[:-1]
     per_column = np.log(max(problem.n, 3))
     crowding = max(0.0, 2 * np.log(max(1, int(np.count_nonzero(problem.penalty)))) - per_column)
-    return np.where(problem.penalty > 0, sizes * per_column + crowding, 0.0)
+    return np.where(problem.penalty > 0, sizes * per_column + crowding + 1.0, 0.0)
 
 
 def selection_price(problem: Problem, blocks: Array, df: int) -> float:
@@ -23,8 +23,17 @@ def selection_price(problem: Problem, blocks: Array, df: int) -> float:
 
 
 def screen_terms(problem: Problem, kept: Array, blocks: Array) -> Array:
-    """From ``blocks``, add the terms that best explain the residuals and prune, until stable."""
+    """From ``blocks``, add the terms that best explain the residuals and prune, until stable.
+
+    With enough rows, simply prune the full model.
+    """
     prices, sizes = term_prices(problem), problem.bounds[1:] - problem.bounds[:-1]
+    if problem.narrow:
+        active, coef = np.ones(len(sizes), bool), np.zeros(problem.size)
+        eliminate(
+            problem.data.compress(kept, axis=1), problem.bounds, prices, problem.floor, active, coef
+        )
+        return problem.with_margins(active)
     rows = np.flatnonzero(kept)
     room = (2 * len(rows)) // 3
     columns_kept = problem.data.take(rows, axis=1)

@@ -110,24 +110,39 @@ class Trimming:
         return Starts(trial.subsets, trial.coefs, np.minimum(trial.objectives, starts.objectives))
 
 
-def explore(trimming: Trimming, rng: np.random.Generator, effort: float = 1.0) -> Array:
-    """Return the coefficients of the most promising starts, best first, then the central ones."""
+@dataclass(frozen=True)
+class Explored:
+    """Coefficients of the most promising starts, best first, and of the central starts."""
+
+    best: Array
+    central: Array
+
+    @property
+    def rivals(self) -> Array:
+        """The fits worth reweighting: a central one may follow another majority than the best."""
+        return np.vstack([self.best[:3], self.central])
+
+
+def explore(trimming: Trimming, rng: np.random.Generator, effort: float = 1.0) -> Explored:
+    """Advance many starts a little way, on a small sample of the rows."""
     problem = trimming.problem
     small = trimming.on_sample(max(300, 8 * problem.size) if problem.narrow else 600)
     sample = small.problem
     count = int(effort * np.clip(1e-3 / small.step_seconds, 60 if problem.narrow else 16, 400))
+    n_half = min(10, count // 3, sample.n)
     central = central_starts(sample, small.h)
     size = min(sample.size, small.h) if problem.narrow else min(3, small.h)
     subsets = np.vstack(
         [
             central,
-            half_space_starts(sample, small.h, min(24, count // 3), rng),
-            elemental_starts(sample.n, size, count - min(24, count // 3), rng),
+            half_space_starts(sample, small.h, n_half, rng),
+            elemental_starts(sample.n, size, count - n_half, rng),
         ]
     )
     starts = small.advance(Starts.from_subsets(subsets, problem.size), 3)
     best = small.advance(starts.best(max(2, int(10 * effort))), 8).best(10)
-    return np.vstack([best.coefs, starts.coefs[: len(central)]])
+    spread = Starts(*(part[len(central) : len(central) + n_half] for part in vars(starts).values()))
+    return Explored(best.coefs, np.vstack([starts.coefs[: len(central)], spread.best(2).coefs]))
 
 
 def refine(trimming: Trimming, coefs: Array) -> tuple[Array, Array, float]:

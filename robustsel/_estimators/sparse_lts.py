@@ -15,7 +15,7 @@ from .problem import Problem
 from .robust_fit import RobustFit, conclude, least_squares
 from .screening import term_prices
 from .search import Trimming, explore, refine
-from .start import candidates, robust_start
+from .start import highest_breakdown_start
 from .vetting import Verdict, vet
 
 _PATH_LENGTH = 40
@@ -95,24 +95,26 @@ def fit_sparse_lts(
     workers: Workers,
     verdict: Verdict | None = None,
 ) -> tuple[RobustFit, RawFit, float, Verdict]:
-    """Fit at ``lam``, or tune it. A ``verdict`` from an earlier fit fixes the flags."""
+    """Fit at ``lam``, or tune it. A ``verdict`` from an earlier fit fixes the flags.
+
+    Least squares judges the rows, so that shrinkage cannot pass for outliers.
+    """
     if (lam == 0 and problem.size >= h) or len(problem.columns_of(problem.penalty == 0)) >= h:
         raise ValueError(
             f"h={h} rows cannot determine so many unpenalised coefficients. Raise lam or h."
         )
+    if verdict is None and (lam is None or problem.narrow):
+        verdict = highest_breakdown_start(problem, default_rng(seed), workers)
     if lam is None:
-        verdict = robust_start(problem, h, not problem.narrow, default_rng(seed), workers)
+        assert verdict is not None
         path, best = lasso_path(problem, verdict, criterion, default_rng(seed), workers)
         lam = float(path.lams[best])
     trimming = Trimming(problem, h, h * lam * problem.penalty, workers)
     explored = explore(trimming, default_rng(seed))
-    if verdict is not None:
-        explored = np.vstack([verdict.coef, explored])
-    coef, subset, objective = refine(trimming, explored)
+    known = [] if verdict is None else [verdict.coef]
+    coef, subset, objective = refine(trimming, np.vstack([*known, explored.best]))
     if verdict is None:
-        # Least squares judges the rows, so that shrinkage cannot pass for outliers.
-        rivals = candidates(explored)[1:] if problem.narrow else explored[[-5]]
-        verdict = vet(problem, np.vstack([coef, rivals]), h, not problem.narrow, workers)
+        verdict = vet(problem, np.vstack([coef, explored.central[:1]]), h, True, workers)
     reweighted, _, converged = next(_lassos(problem, verdict.kept, np.array([lam]), coef))
     blocks = (problem.block_norms(reweighted) > 0) | (problem.penalty == 0)
     fit = conclude(problem, verdict, h, True, verdict.kept, blocks, reweighted, converged)

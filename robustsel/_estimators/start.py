@@ -6,12 +6,8 @@ from .._parallel import Workers
 from .._typing import Array
 from .problem import Problem
 from .search import NO_PENALTY, Trimming, explore
+from .trimming_size import resolve_h
 from .vetting import Verdict, judge, vet
-
-
-def candidates(explored: Array) -> Array:
-    """The best few explored fits, and the central ones, which may follow another majority."""
-    return np.vstack([explored[:3], explored[-5:]])
 
 
 def _sparse_candidates(
@@ -23,8 +19,8 @@ def _sparse_candidates(
     found = []
     for noise in (0.35, 0.12, 0.04):
         trimming = Trimming(problem, h, noise * universal * shape, workers)
-        coefs = explore(trimming, rng, effort=0.4)
-        found.append(coefs[[0, 1, -5]])
+        explored = explore(trimming, rng, effort=0.4)
+        found += [explored.best[:2], explored.central[: None if problem.narrow else 1]]
     return np.vstack(found)
 
 
@@ -33,14 +29,21 @@ def robust_start(
 ) -> Verdict:
     """Search by LTS or sparse LTS, and reweight."""
     if sparse:
-        return vet(
-            problem, _sparse_candidates(problem, h, rng, workers), h, not problem.narrow, workers
-        )
-    trimming = Trimming(problem, h, NO_PENALTY, workers)
-    return vet(problem, candidates(explore(trimming, rng)), h, False, workers)
+        candidates = _sparse_candidates(problem, h, rng, workers)
+    else:
+        candidates = explore(Trimming(problem, h, NO_PENALTY, workers), rng).rivals
+    return vet(problem, candidates, h, sparse or problem.narrow, workers)
+
+
+def highest_breakdown_start(
+    problem: Problem, rng: np.random.Generator, workers: Workers
+) -> Verdict:
+    """The start that pmreg makes by default."""
+    sparse = not problem.narrow
+    return robust_start(problem, resolve_h(None, problem, sparse), sparse, rng, workers)
 
 
 def recall_start(problem: Problem, flagged: Array, active: Array) -> Verdict:
     """Rebuild a start from its flags and the design's columns that it used."""
     blocks = active[problem.basis.columns[problem.bounds[:-1]]]
-    return judge(problem, ~flagged, None if problem.narrow else blocks)
+    return judge(problem, ~flagged, None if blocks.all() else blocks, rounds=0)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._kernels.linear import cholesky, inverse_root
+from .._kernels.linear import cholesky, inverse_root, solve
 from .._typing import Array
 from .problem import Problem
 
@@ -15,8 +15,23 @@ def _lowest(scores: Array, count: int) -> Array:
     return chosen
 
 
+def _huber_residuals(problem: Problem) -> Array:
+    """Residuals of a few reweighted fits, which lean towards the rows that agree."""
+    data = problem.data
+    root_weights = 1 / np.maximum(1.0, np.abs(data).max(axis=0) / 5)
+    for _ in range(4):
+        scaled = data * root_weights
+        gram = scaled @ scaled.T
+        resid = data[-1] - solve(cholesky(gram, problem.size), gram[-1]) @ data[:-1]
+        sizes = np.abs(resid)
+        root_weights = 1 / np.hypot(sizes, np.sort(sizes)[problem.n // 2] + 1e-9)
+        root_weights /= root_weights.max()
+    return resid
+
+
 def central_starts(problem: Problem, h: int) -> Array:
-    """The rows nearest the median in (X, y), in X and in y, and those off each end of the data.
+    """The rows nearest the median in (X, y), in X and in y, those off each end of the data,
+    and those nearest to, above and below a gently reweighted plane.
 
     Half of the rows are taken, or ``h`` if so few could not carry the model.
     """
@@ -29,28 +44,56 @@ def central_starts(problem: Problem, h: int) -> Array:
     for _ in range(6):
         along = (bounded @ along) @ bounded
         along /= np.abs(along).max() + 1e-300
-    scores = np.array([in_x + squares[-1], in_x, squares[-1], along, -along])
+    scores = [in_x + squares[-1], in_x, squares[-1], along, -along]
+    if problem.narrow:
+        resid = _huber_residuals(problem)
+        scores += [np.abs(resid), resid, -resid]
     count = min(h, (problem.n + problem.size + 1) // 2 if problem.narrow else (problem.n + 1) // 2)
-    return _lowest(scores, count)
+    return _lowest(np.array(scores), count)
+
+
+def _splitting_scores(points: Array, count: int, rng: np.random.Generator) -> Array:
+    """Project centred points on directions in which they are skewed or flat-topped.
+
+    A cluster makes its direction so, however many columns there are. The directions start at the
+    flattest columns, the first principal component and random rows, and take a few fixed-point
+    steps of projection pursuit.
+    """
+    n = points.shape[1]
+    points = points / np.sqrt(np.einsum("ij,ij->i", points, points) / n + 1e-300)[:, None]
+    correlation = points @ points.T / n
+    upper = cholesky(correlation, len(points))
+    whitened = inverse_root(upper) @ points
+    flattest = np.argsort(-np.abs(points).sum(axis=1).round(8))[: count // 3]
+    component = points[:, rng.integers(n)]
+    for _ in range(3):
+        component = correlation @ (correlation @ component)
+    anchors = whitened[:, rng.permutation(n)[:count]]
+    directions = np.column_stack([upper[:, flattest], upper @ component, anchors]).T
+    skewed = slice(len(directions) - count // 2, None)
+    for _ in range(5):
+        directions /= np.sqrt(np.einsum("ij,ij->i", directions, directions) + 1e-300)[:, None]
+        scores = directions @ whitened
+        bent = scores.clip(-1.0, 1.0)
+        slopes = (bent == scores).sum(axis=1)
+        bent[skewed], slopes[skewed] = scores[skewed] * bent[skewed], 0
+        directions = bent @ whitened.T - slopes[:, None] * directions
+    return np.vstack([points[flattest[:2]], scores])
 
 
 def half_space_starts(problem: Problem, h: int, count: int, rng: np.random.Generator) -> Array:
-    """For a random row, leave out the rows that lie furthest in its direction.
-
-    In whitened data this removes a whole cluster whenever the row belongs to it, however many
-    columns there are.
-    """
-    points = problem.data / np.maximum(1.0, np.abs(problem.data[-1]) / 1e3)
-    if problem.narrow:
-        points = inverse_root(cholesky(points @ points.T, len(points))) @ points
+    """Leave out one end of the data, in the directions where the other ``h`` rows lie closest."""
+    points = problem.data[np.append(problem.continuous, True)]
+    points = points / np.maximum(1.0, np.abs(points).max(axis=0) / 1e3)
     points -= points.mean(axis=1, keepdims=True)
-    anchors = rng.permutation(problem.n)[:count]
-    scores = points[:, anchors].T @ points
-    for _ in range(2):
-        # Aim at the centre of the rows found so far.
-        far = np.maximum(scores - 0.5 * scores.std(axis=1, keepdims=True), 0.0)
-        scores = (np.sqrt(far) @ points.T) @ points
-    return _lowest(scores, h)
+    if not problem.narrow:
+        return _lowest(points[:, rng.permutation(problem.n)[:count]].T @ points, h)
+    scores = _splitting_scores(points, 2 * count, rng)
+    ordered = np.sort(scores, axis=1)
+    widths = np.append(ordered[:, :h].std(axis=1), ordered[:, -h:].std(axis=1))
+    return _lowest(
+        np.vstack([scores, -scores])[np.argsort(widths.round(8), kind="stable")[:count]], h
+    )
 
 
 def elemental_starts(n: int, size: int, count: int, rng: np.random.Generator) -> Array:

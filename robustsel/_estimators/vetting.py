@@ -5,7 +5,8 @@ settle differently, the lowest ``merit`` wins: the log of the kept rows' sum of 
 price for each flagged row and each selected term.
 """
 
-from collections.abc import Callable, Iterable
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -42,24 +43,25 @@ class Verdict:
     rivals: int = 0
 
 
-def _merit(rss: float, n: int, df: int, leverage: Array) -> float:
-    """Price each flagged row above what trimming one more row of clean data would gain.
+def _merit(rss: float, df: int, leverage: Array) -> float:
+    """Price the flagged rows so that a group that looks tight by chance does not pay.
 
-    Chance gains are larger when few degrees of freedom are left. Rows that stand out in the
-    predictors were suspects already, so they cost less.
+    On clean Gaussian data of any shape, one sample in a hundred has a group of k rows that gains
+    this price. Rows that stand out in the predictors were suspects already, so they cost less.
     """
-    if not len(leverage):
-        return float(np.log(rss))
-    rank = np.arange(1.0, len(leverage) + 1)
-    left = df + len(leverage) + 1 - rank
-    size = n - df - len(leverage)
-    discount = 2 * float(np.log((leverage / 2.0).clip(1.0, 12.0)).sum()) / len(leverage)
-    prices = np.maximum(5.0, 2.0 + 2 * np.log(n / rank)) + 4.0 * np.sqrt(size / left) - discount
-    return float(np.log(rss) + np.sum(prices / left))
+    count = len(leverage)
+    if not count:
+        return math.log(rss)
+    discount = 2 * float(np.log((leverage / 2.0).clip(1.0, 10.0)).sum()) / count
+    price = max(1.0, 4.6 + 8.5 / math.sqrt(count) - discount)
+    return math.log(rss) + price * math.log((df + count + 0.5) / (df + 0.5))
 
 
-def judge(problem: Problem, kept: Array, blocks: Array | None = None) -> Verdict:
-    """Settle the flags from ``kept``, under the given blocks or the full model."""
+def judge(problem: Problem, kept: Array, blocks: Array | None = None, rounds: int = 200) -> Verdict:
+    """Settle the flags from ``kept``, under the given blocks or the full model.
+
+    With no ``rounds``, the flags stay as they are.
+    """
     data, n = problem.data, problem.n
     columns = np.arange(problem.size) if blocks is None else problem.columns_of(blocks)
     if len(columns) < problem.size:
@@ -67,11 +69,11 @@ def judge(problem: Problem, kept: Array, blocks: Array | None = None) -> Verdict
     kept, resid, leverage = kept.copy(), np.empty(n), np.empty(n)
     fewest = min(n, (n + len(columns) + 1) // 2)
     coef = np.zeros(problem.size)
-    coef[columns], rss, capped = settle(data, kept, problem.floor, fewest, resid, leverage)
+    coef[columns], rss, capped = settle(data, kept, problem.floor, fewest, rounds, resid, leverage)
     df = int(np.count_nonzero(kept)) - len(columns)
     leverage *= max(df, 1) / max(len(columns), 1)
     remote = np.maximum(leverage[~kept], problem.remoteness[~kept])
-    merit = _merit(max(rss, problem.floor**2 * max(df, 1)), n, max(df, 0), remote)
+    merit = _merit(max(rss, problem.floor**2 * max(df, 1)), max(df, 0), remote)
     if blocks is None:
         blocks = np.ones(len(problem.terms), bool)
     else:
@@ -80,7 +82,7 @@ def judge(problem: Problem, kept: Array, blocks: Array | None = None) -> Verdict
 
 
 def judge_and_select(problem: Problem, kept: Array, blocks: Array) -> Verdict:
-    """Choose the terms and the flags in turn, for a design too wide to fit whole."""
+    """Choose the terms and the flags in turn."""
     verdict = judge(problem, kept, screen_terms(problem, kept, blocks))
     for _ in range(10):
         if np.array_equal(verdict.kept, kept):
@@ -115,29 +117,58 @@ def _readmissions(verdict: Verdict) -> Iterable[Array]:
         yield kept
 
 
+def _swapped(one: Verdict, other: Verdict) -> int:
+    """Count the rows that each of two verdicts flags and the other keeps; the smaller count."""
+    return int(
+        min(np.count_nonzero(one.kept > other.kept), np.count_nonzero(one.kept < other.kept))
+    )
+
+
+def _support(verdict: Verdict) -> float:
+    """The effective number of kept rows that the coefficients rest on."""
+    leverage = verdict.leverage[verdict.kept]
+    size = len(leverage) - verdict.df
+    shares = leverage / (leverage + max(verdict.df, 1) / max(size, 1))
+    return float(shares.sum() ** 2 / (shares @ shares + 1e-300))
+
+
 def _best(verdicts: list[Verdict]) -> Verdict:
-    return min(verdicts, key=lambda verdict: (verdict.capped, round(verdict.merit, 8)))
+    """The lowest merit wins, unless it rests on far fewer rows than a fit to another majority.
+
+    A plane through one tight cluster and a few other rows has a small sum of squares, but the
+    cluster says no more about the slopes than a single row does.
+    """
+    best = min(verdicts, key=lambda verdict: (verdict.capped, round(verdict.merit, 8)))
+    if np.count_nonzero(best.kept) < 0.8 * len(best.kept):
+        others = [v for v in verdicts if not v.capped and _swapped(v, best) > 0.2 * len(v.kept)]
+        if sounder := [v for v in others if _support(v) > 1.4 * _support(best)]:
+            return min(sounder, key=lambda verdict: round(verdict.merit, 8))
+    return best
 
 
-def _improve(
-    problem: Problem, verdicts: list[Verdict], resettle: Callable[[Array, Array], Verdict]
-) -> Verdict:
-    """Try the neighbours of the best verdict until none is better."""
+def _resettle(problem: Problem, kept: Array, blocks: Array | None) -> Verdict:
+    return judge(problem, kept) if blocks is None else judge_and_select(problem, kept, blocks)
+
+
+def _improve(problem: Problem, verdicts: list[Verdict], select: bool) -> Verdict:
+    """Try the neighbours of the best verdict until none is better. They join ``verdicts``."""
     best = _best(verdicts)
     for _ in range(10):
         trials = list(_readmissions(best)) if best.df < _AMPLE_DF or best.capped else []
         if (reopened := _reopen_weak_levels(problem, best)) is not None:
             trials.append(reopened)
-        verdicts += [resettle(kept, best.blocks) for kept in trials]
+        if np.count_nonzero(best.kept) < 0.75 * problem.n and problem.narrow and not select:
+            trials.append(~best.kept)  # so many flagged rows may be the true majority's core
+        verdicts += [_resettle(problem, kept, best.blocks if select else None) for kept in trials]
         best, previous = _best(verdicts), best
         if best is previous:
             break
     rivals = [
-        min(np.count_nonzero(other.kept > best.kept), np.count_nonzero(other.kept < best.kept))
+        _swapped(other, best)
         for other in verdicts
-        if best.df * (other.merit - best.merit) < 2.0 + np.sqrt(best.df) and not other.capped
+        if best.df * abs(other.merit - best.merit) < 2.0 + np.sqrt(best.df) and not other.capped
     ]
-    return replace(best, rivals=int(max(rivals, default=0)))
+    return replace(best, rivals=max(rivals, default=0))
 
 
 def _subset_of(problem: Problem, coef: Array, h: int) -> Array:
@@ -147,32 +178,40 @@ def _subset_of(problem: Problem, coef: Array, h: int) -> Array:
     return subset
 
 
+def _vet_rows(problem: Problem, coefs: Array, h: int, select: bool, workers: Workers) -> Verdict:
+    wide = not problem.narrow and select
+
+    def from_candidate(coef: Array) -> Verdict:
+        blocks = problem.block_norms(coef) > 0 if wide else None
+        return _resettle(problem, _subset_of(problem, coef, h), blocks)
+
+    seconds = 0.0 if wide else 1e-9 * len(coefs) * problem.n * problem.size**2
+    verdicts = workers.map(from_candidate, list(coefs), seconds, "vetting")
+    best = _improve(problem, verdicts, wide)
+    if wide or not select or best.df >= _AMPLE_DF:
+        return best
+    # Needless columns overfit: they hide outliers and invent others. So judge again without them.
+    near = sorted(verdicts, key=lambda verdict: round(verdict.merit, 8))
+    masks = {v.kept.tobytes(): v.kept for v in [best, *near] if not v.capped or v is best}
+    pruned = [judge_and_select(problem, kept, best.blocks) for kept in list(masks.values())[:3]]
+    winner = _improve(problem, pruned, True)
+    return replace(
+        judge(problem, winner.kept, rounds=0), capped=winner.capped, rivals=winner.rivals
+    )
+
+
 def vet(problem: Problem, coefs: Array, h: int, select: bool, workers: Workers) -> Verdict:
     """Reweight from the ``h`` best rows of each candidate fit, and return the best verdict.
 
-    With ``select`` the terms are chosen too, starting from each candidate's nonzero ones.
+    With ``select``, rows are judged under the terms that they support. The verdict is then still
+    a fit of the full model, unless the design is too wide for that.
     """
-
-    def on(rows: Problem, candidates: Array, kept_share: float) -> Verdict:
-        def resettle(kept: Array, blocks: Array) -> Verdict:
-            return judge_and_select(rows, kept, blocks) if select else judge(rows, kept)
-
-        def from_candidate(coef: Array) -> Verdict:
-            subset = _subset_of(rows, coef, max(1, round(kept_share * rows.n)))
-            return resettle(subset, rows.block_norms(coef) > 0)
-
-        seconds = 0.0 if select else 2e-9 * len(candidates) * rows.n * rows.size**2
-        return _improve(
-            rows, workers.map(from_candidate, list(candidates), seconds, "vetting"), resettle
-        )
-
     count = max(1000, 20 * problem.size)
     if 2 * count >= problem.n:
-        return on(problem, coefs, h / problem.n)
+        return _vet_rows(problem, coefs, h, select, workers)
     # The candidates compete on a sample, and only the winner meets all rows.
     sample = problem.sample(count)
-    winner = on(sample, coefs, h / problem.n)
-    share = max(h / problem.n, float(winner.kept.mean()) - 0.05)
-    return replace(
-        on(problem, winner.coef[None], share), rivals=winner.rivals * problem.n // sample.n
-    )
+    winner = _vet_rows(sample, coefs, h * count // problem.n, select, workers)
+    rows = max(h, int((winner.kept.mean() - 0.02) * problem.n))
+    verdict = _vet_rows(problem, winner.coef[None], rows, select, workers)
+    return replace(verdict, rivals=winner.rivals * problem.n // count)

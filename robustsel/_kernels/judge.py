@@ -7,14 +7,13 @@ from .compile import kernel
 from .concentrate import choose_smallest
 from .linear import cholesky, inverse_root, leverages, residuals, solve, update_gram
 
-# Prices are squared normal scores. The first gives clean data about one false flag in ten
-# samples; it falls as more rows are flagged, down to the two-sided 0.3% point. Leverage can lower
+# Prices are squared normal scores. The first gives clean data about one false flag in fifteen
+# samples; it falls as more rows are flagged, down to the two-sided 0.2% point. Leverage can lower
 # it further, to the 1% point.
-_BASE_PRICE = 2.0
-_LOWEST_PRICE = 8.8
+_BASE_PRICE = 2.5
+_LOWEST_PRICE = 9.5
 _LOWEST_LEVERAGE_PRICE = 6.6
 _FREE_ROUNDS = 30
-_MAX_ROUNDS = 200
 
 
 @kernel
@@ -36,9 +35,9 @@ def total_flag_price(flagged: int, relative_leverage: Array, kept: Array) -> flo
 
 @kernel
 def settle(
-    data: Array, kept: Array, floor: float, fewest: int, resid: Array, leverage: Array
+    data: Array, kept: Array, floor: float, fewest: int, rounds: int, resid: Array, leverage: Array
 ) -> tuple[Array, float, bool]:
-    """Iterate ``kept`` to a fixed point with at least ``fewest`` rows.
+    """Iterate ``kept`` to a fixed point with at least ``fewest`` rows, in ``rounds`` at most.
 
     Rows are never judged on a scale below ``floor``. Fills in every row's residual, and its
     leverage against the other kept rows. Returns the coefficients, the kept rows' sum of squares,
@@ -48,7 +47,7 @@ def settle(
     columns = np.arange(size + 1)
     gram, current = np.empty((size + 1, size + 1)), np.zeros(n, np.bool_)
     coef, rss, capped = np.zeros(size), 0.0, False
-    for round_ in range(_MAX_ROUNDS + 1):
+    for round_ in range(rounds + 1):
         if update_gram(gram, data, columns, current, kept) == 0:
             break
         upper = cholesky(gram, size)
@@ -100,7 +99,7 @@ def settle(
         capped = remaining < fewest
         if capped:
             choose_smallest(resid, fewest, kept, np.empty((3, n)))
-        if round_ == (_FREE_ROUNDS if capped else _MAX_ROUNDS):
+        if round_ == rounds or (capped and round_ >= _FREE_ROUNDS):
             break
     for i in range(n):
         kept[i] = current[i]
