@@ -2,5 +2,6 @@
 
 from .bundled import credit, load, names
 from .pmreg_study import simulate_pmreg
+from .structured_study import simulate_sparse, simulate_tasks
 
-__all__ = ["credit", "load", "names", "simulate_pmreg"]
+__all__ = ["credit", "load", "names", "simulate_pmreg", "simulate_sparse", "simulate_tasks"]
