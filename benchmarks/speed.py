@@ -50,7 +50,9 @@ def samples(size, options):
     n, p = size
     count = options.sets if n * p <= 400_000 else 2
     drawn = (
-        rs.datasets.simulate_pmreg("I" if p <= 100 else "II", n=n, p=p, leverage=4 * (k % 2), rng=options.seed + k)
+        rs.datasets.simulate_pmreg(
+            "I" if p <= 100 else "II", n=n, p=p, leverage=4 * (k % 2), rng=options.seed + k
+        )
         for k in range(count)
     )
     return [(sample.data, sample) for sample in drawn]
@@ -126,7 +128,9 @@ COMPARISONS = {
     ),
     lmrob: (
         "pmreg, fully tuned, beside lmrob",
-        dict.fromkeys(SMALL, 1) | dict.fromkeys(MIDDLE, 2) | dict.fromkeys([(100_000, 20), (1_000_000, 10)], 5),
+        dict.fromkeys(SMALL, 1)
+        | dict.fromkeys(MIDDLE, 2)
+        | dict.fromkeys([(100_000, 20), (1_000_000, 10)], 5),
     ),
     tuned: (
         "pmreg, fully tuned, beside sparseLTS over five penalties",

@@ -1,6 +1,7 @@
 """Least trimmed squares, raw and reweighted."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 
@@ -24,15 +25,21 @@ class RawFit:
     scale: float
 
 
-def small_sample_factor(n: int, size: int, h: int) -> float:
-    """How far the consistent raw scale falls short on Gaussian data, as a factor to restore it.
+# Fitted by simulation in benchmarks/lts_scale.py.
+_SHORTFALL = (4.7, 1.13, 1.26, 0.16)
 
-    ``benchmarks/lts_scale.py`` fits these constants by simulation.
-    """
+
+def small_sample_factor(
+    n: int, size: int, h: int, constants: Sequence[float] = _SHORTFALL
+) -> float:
+    """Undo the shortfall of the raw scale that comes from fitting, and choosing, ``h`` rows."""
     if size >= h:
         return 1.0
-    trimmed = 1 - h / n
-    return math.sqrt(h / (h - size)) * math.exp(3.0 * trimmed * (size / n) ** 0.7)
+    height, crowding, trimming, growth = constants
+    shortfall = (
+        height * (size / h) ** crowding * (1 - h / n) ** trimming * size**growth if size else 0
+    )
+    return math.sqrt(h / (h - size)) * math.exp(shortfall)
 
 
 def raw_fit(problem: Problem, coef: Array, subset: Array, objective: float, size: int) -> RawFit:

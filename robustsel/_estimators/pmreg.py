@@ -12,7 +12,7 @@ from .shift_model import ShiftModel
 from .start import robust_start
 from .trimming_size import resolve_h
 from .tuning import tune_by_cv, tune_by_ebic, tune_by_refit
-from .vetting import Verdict
+from .verdict import Verdict
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from .._kernels.linear import add_rows, cholesky, inverse_root, residuals, solve
 from .._typing import Array
 from .problem import Problem
 from .ties import Ties
-from .vetting import Verdict
+from .verdict import Verdict
 
 
 @dataclass(frozen=True)

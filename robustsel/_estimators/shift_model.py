@@ -11,7 +11,7 @@ from .._typing import Array
 from .problem import Problem
 from .robust_fit import least_squares
 from .screening import term_prices
-from .vetting import Verdict
+from .verdict import Verdict
 
 _RESERVE_TERMS = 50
 

@@ -16,7 +16,8 @@ from .robust_fit import RobustFit, conclude, least_squares
 from .screening import term_prices
 from .search import Trimming, explore, refine
 from .start import highest_breakdown_start
-from .vetting import Verdict, vet
+from .verdict import Verdict
+from .vetting import vet
 
 _PATH_LENGTH = 40
 

@@ -7,7 +7,8 @@ from .._typing import Array
 from .problem import Problem
 from .search import NO_PENALTY, Trimming, explore
 from .trimming_size import resolve_h
-from .vetting import Verdict, judge, vet
+from .verdict import Verdict, judge
+from .vetting import vet
 
 
 def _sparse_candidates(
@@ -15,12 +16,14 @@ def _sparse_candidates(
 ) -> Array:
     """Sparse LTS fits at falling penalties, since the noise level that sets one is unknown."""
     shape = np.sqrt(problem.bounds[1:] - problem.bounds[:-1]) * (problem.penalty > 0)
-    universal = 2 * np.sqrt(2 * h * np.log(problem.size + 1))
     found = []
-    for noise in (0.35, 0.12, 0.04):
-        trimming = Trimming(problem, h, noise * universal * shape, workers)
+    # Half of the rows may be too few to find the terms, so a milder trimming is tried as well.
+    mild = max(h, int(0.8 * problem.n))
+    for rows, noise in ((h, 0.3), (h, 0.08), (mild, 0.2), (mild, 0.06)):
+        universal = 2 * noise * np.sqrt(2 * rows * np.log(problem.size + 1))
+        trimming = Trimming(problem, rows, universal * shape, workers)
         explored = explore(trimming, rng, effort=0.4)
-        found += [explored.best[:2], explored.central[: None if problem.narrow else 1]]
+        found += [explored.best[:1], explored.central[: None if problem.narrow else 1]]
     return np.vstack(found)
 
 
@@ -46,4 +49,4 @@ def highest_breakdown_start(
 def recall_start(problem: Problem, flagged: Array, active: Array) -> Verdict:
     """Rebuild a start from its flags and the design's columns that it used."""
     blocks = active[problem.basis.columns[problem.bounds[:-1]]]
-    return judge(problem, ~flagged, None if blocks.all() else blocks, rounds=0)
+    return judge(problem, ~flagged, blocks, rounds=0)

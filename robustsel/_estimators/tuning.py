@@ -9,7 +9,7 @@ from .._parallel import Workers
 from .._typing import Array
 from .folds import training_masks, within_one_error
 from .shift_model import Point, ShiftModel
-from .vetting import judge, judge_and_select
+from .verdict import judge, judge_and_select
 
 _LAM_STEP = 1.3
 _MU_STEPS = ((0.85, 0.72, 0.6), (1.2, 1.5, 2.0, 3.0, 5.0))

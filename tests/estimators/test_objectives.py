@@ -1,6 +1,7 @@
 """Each estimator reaches the optimum that an independent method finds."""
 
 from itertools import combinations, product
+from pathlib import Path
 
 import cvxpy as cp
 import numpy as np
@@ -112,3 +113,18 @@ def test_sparselts_reports_the_objective_of_its_coefficients(n, p):
     best = cp.Problem(cp.Minimize(lasso)).solve(solver="CLARABEL")
     b.value = fit.params.to_numpy()
     assert lasso.value == pytest.approx(best, rel=1e-6)
+
+
+R_OBJECTIVES = pd.read_csv(Path(__file__).parents[1] / "reference" / "trimmed_objectives.csv")
+
+
+@pytest.mark.parametrize(
+    "case", list(R_OBJECTIVES.itertuples()), ids=lambda case: f"{case.name}-{case.Index}"
+)
+def test_objective_is_no_worse_than_rs(case):
+    data = rs.datasets.load(case.name).drop(columns="State", errors="ignore")
+    penalty = {"lam": case.lam} if case.lam else {}
+    fit = getattr(rs, case.method)(
+        f"{case.response} ~ .", data, h=case.h, standardize=False, **penalty
+    )
+    assert fit.raw.objective <= case.objective * (1 + 1e-9)

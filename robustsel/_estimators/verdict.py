@@ -1,0 +1,110 @@
+"""One settled split into kept and flagged rows, and how two of them compare."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._kernels.judge import settle
+from .._typing import Array
+from .problem import Problem
+from .screening import screen_terms, selection_price
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A least-squares fit of the ``blocks`` to the ``kept`` rows that confirms its own flags.
+
+    ``leverage`` is relative to that of a typical kept row. ``misfit`` is the log sum of squares,
+    plus the price of any terms that were selected. ``capped`` says that half of the rows disagree
+    with the fit, and ``rivals`` counts the rows that a nearly equal verdict would swap.
+    """
+
+    kept: Array
+    blocks: Array
+    coef: Array
+    resid: Array
+    leverage: Array
+    rss: float
+    df: int
+    misfit: float
+    capped: bool
+    rivals: int = 0
+
+
+def judge(problem: Problem, kept: Array, blocks: Array | None = None, rounds: int = 200) -> Verdict:
+    """Settle the flags from ``kept``, under the given blocks or the full model.
+
+    With no ``rounds``, the flags stay as they are.
+    """
+    data, n = problem.data, problem.n
+    blocks = np.ones(len(problem.terms), bool) if blocks is None else blocks
+    columns = problem.columns_of(blocks)
+    if len(columns) < problem.size:
+        data = data[np.append(columns, problem.size)]
+    kept, resid, leverage = kept.copy(), np.empty(n), np.empty(n)
+    fewest = min(n, (n + len(columns) + 1) // 2)
+    coef = np.zeros(problem.size)
+    coef[columns], rss, capped = settle(data, kept, problem.floor, fewest, rounds, resid, leverage)
+    df = int(np.count_nonzero(kept)) - len(columns)
+    leverage *= max(df, 1) / max(len(columns), 1)
+    misfit = math.log(max(rss, problem.floor**2 * max(df, 1)))
+    if not problem.narrow:
+        misfit += selection_price(problem, blocks, df)
+    return Verdict(kept, blocks, coef, resid, leverage, rss, df, misfit, capped)
+
+
+def judge_and_select(problem: Problem, kept: Array, blocks: Array) -> Verdict:
+    """Choose the terms and the flags in turn."""
+    verdict = judge(problem, kept, screen_terms(problem, kept, blocks))
+    for _ in range(10):
+        if np.array_equal(verdict.kept, kept):
+            break
+        kept, blocks = verdict.kept, screen_terms(problem, verdict.kept, verdict.blocks)
+        if not np.array_equal(blocks, verdict.blocks):
+            verdict = judge(problem, kept, blocks)
+    return verdict
+
+
+def _group_price(problem: Problem, verdict: Verdict, rows: Array) -> float:
+    """What flagging ``rows`` must gain, so that a group that looks tight by chance does not pay.
+
+    The price a row lies above what simulated Gaussian samples gain by chance, which is more for
+    a small group and for a small share of the rows.
+    Rows that stand out in the predictors were suspects already, so they cost less.
+    """
+    count, df = len(rows), max(verdict.df, 0)
+    if not count:
+        return 0.0
+    remote = np.maximum(verdict.leverage[rows], problem.remoteness[rows])
+    discount = 2 * float(np.log(np.minimum(np.maximum(remote / 2, 1.0), 10.0)).sum()) / count
+    rarity = math.log(1 + np.count_nonzero(verdict.kept) / count)
+    price = max(4.6 + 8.5 / math.sqrt(count), 1.6 + 3.2 * rarity)
+    return max(1.0, price - discount) * math.log((df + count + 0.5) / (df + 0.5))
+
+
+def _support(verdict: Verdict) -> float:
+    """The effective number of kept rows that the coefficients rest on."""
+    leverage = verdict.leverage[verdict.kept]
+    size = len(leverage) - verdict.df
+    shares = leverage / (leverage + max(verdict.df, 1) / max(size, 1))
+    return float(shares.sum() ** 2 / (shares @ shares + 1e-300))
+
+
+def advantage(problem: Problem, one: Verdict, other: Verdict) -> tuple[float, int]:
+    """How far ``one`` beats ``other``, and how many flagged rows they swap.
+
+    Each pays for the rows that it alone flags.
+    """
+    if one.capped != other.capped:
+        return -math.inf if one.capped else math.inf, 0
+    own, others = (other.kept > one.kept).nonzero()[0], (other.kept < one.kept).nonzero()[0]
+    swapped = min(len(own), len(others))
+    if swapped > 0.2 * problem.n:
+        # A plane through one tight cluster and a few other rows has a small sum of squares, but
+        # the cluster says no more about the slopes than a single row does.
+        ratio = _support(one) / _support(other)
+        if not 1 / 1.4 < ratio < 1.4:
+            return math.copysign(math.inf, ratio - 1), swapped
+    prices = _group_price(problem, other, others) - _group_price(problem, one, own)
+    return other.misfit - one.misfit + prices, swapped

@@ -1,0 +1,73 @@
+"""Awkward data gives the right fit, or a message that names the cause."""
+
+import warnings
+
+import numpy as np
+import pytest
+from regression_cases import CASES
+
+import robustsel as rs
+
+WARNINGS = {
+    "singleton_level": rs.UnreliableLevelWarning,
+    "level_all_outlying": rs.UnreliableLevelWarning,
+    "constant_column": rs.AliasedColumnWarning,
+    "duplicate_column": rs.AliasedColumnWarning,
+    "near_collinear": rs.AliasedColumnWarning,
+    "tied_y": rs.TiesWarning,
+    "zero_inflated_y": rs.TiesWarning,
+    "n_barely_above_p": rs.FewRowsWarning,
+}
+REFUSED = {"inf_x", "all_nan_column", "stray_text_cell"}
+WIDE = {"p_above_n", "wide_dot"}
+
+
+def mentions(text, truth):
+    return not truth["mention"] or any(word in text for word in truth["mention"])
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("method", [rs.pmreg, rs.ltsreg, rs.sparselts])
+def test_case(method, name, seed):
+    formula, data, truth = CASES[name](seed)
+    if name in REFUSED or (name in WIDE and method is rs.ltsreg):
+        with pytest.raises(ValueError, match="sparselts" if name in WIDE else truth["mention"][0]):
+            method(formula, data)
+        return
+    before = data.copy()
+    with warnings.catch_warnings(record=True, action="always") as given:
+        fit = method(formula, data)
+    assert data.equals(before)
+    # With the default h, sparselts is sure of a quarter of bad rows only, and says so.
+    beyond = fit.breakdown.margin < 0 and method is rs.sparselts
+    expected = {WARNINGS.get(name), rs.BreakdownWarning if beyond else None} - {None}
+    assert {warning.category for warning in given} == expected
+    assert "newdata" in truth or mentions(str(fit.summary()), truth)
+
+    flagged, good = fit.outliers.to_numpy(), np.ones(len(data), bool)
+    good[truth["outliers"] + truth["either"] + truth["dropped"]] = False
+    assert np.flatnonzero(fit.dropped).tolist() == sorted(truth["dropped"])
+    assert flagged[truth["outliers"]].all()
+    assert flagged[good].mean() <= truth.get("max_false", 0.04)
+    errors = fit.fittedvalues.to_numpy() - truth["mean"]
+    assert np.sqrt(np.mean(errors[good] ** 2)) <= truth.get("tol", 0.7 * truth["sigma"])
+    for rows in truth.get("groups", []):
+        assert np.sqrt(np.mean(errors[rows] ** 2)) <= 2 * truth["sigma"]
+    assert set(truth.get("support", [])) <= set(fit.selected)
+    assert (fit.scale == 0) == (truth["sigma"] == 0)
+    if "same_as" in truth:
+        original = method(*CASES[truth["same_as"]](seed)[:2])
+        assert (original.outliers.to_numpy()[truth.get("order", ...)] == flagged).all()
+        assert len(original.selected) == len(fit.selected)
+
+
+@pytest.mark.parametrize("method", [rs.pmreg, rs.ltsreg, rs.sparselts])
+def test_prediction_cases(method):
+    formula, data, truth = CASES["predict_new_level"]()
+    with pytest.raises(ValueError, match=r"g .*unseen"):
+        method(formula, data).predict(truth["newdata"])
+    formula, data, truth = CASES["predict_reordered"]()
+    predicted = method(formula, data).predict(truth["newdata"])
+    assert predicted.index.equals(truth["newdata"].index)
+    np.testing.assert_allclose(predicted, truth["new_mean"], atol=0.5)
