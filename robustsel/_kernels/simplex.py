@@ -11,7 +11,8 @@ import numpy as np
 from .._typing import Array
 from .compile import kernel
 
-_PIVOT = 1e-9
+# Smaller pivots are taken for zeros, which ties and twin columns produce.
+_PIVOT, _ROUNDING = 1e-9, 1e-11
 # Not plain ints, for each of which numba would compile the helpers again.
 _PRIMAL, _DUAL = cast(int, np.intp(0)), cast(int, np.intp(1))
 
@@ -78,7 +79,7 @@ def _advance(
         fall = -basis.signs[side, a] * direction[a]
         room = max(basis.signs[side, a] * basis.values[side, a], 0.0)
         if (
-            fall * basis.rows[side, a, basis.members[side, a]] > 1e-14 * largest
+            fall * basis.rows[side, a, basis.members[side, a]] > _ROUNDING * largest
             and room < step * fall
         ):
             step, place = room / fall, a
@@ -86,7 +87,7 @@ def _advance(
         if not marks[j]:
             for sign in (-1.0, 1.0):
                 closing, room = shrink + sign * rates[j], max(bound - sign * slacks[j], 0.0)
-                if closing > _PIVOT * shrink + 1e-12 * largest and room < step * closing:
+                if closing > _PIVOT * shrink + _ROUNDING * largest and room < step * closing:
                     step, place, column = room / closing, -1, j
     if step < np.inf:
         for a in range(size):

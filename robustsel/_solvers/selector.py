@@ -15,6 +15,7 @@ from ..norms import L1, OWL, AtomicNorm, KSupport
 from .saddle import SaddleSolver
 
 TOLERANCE = 1e-8
+_ROUGH = 1e-2  # enough to see which columns are missing
 _ACCEPTED = 1e-6
 _PIVOTS_PER_COLUMN = 200
 
@@ -154,7 +155,7 @@ class SplittingSelector(Selector):
         inner = max(lam * (1 - TOLERANCE), 1e-14 * self.highest)  # so that the answer is feasible
         chosen: Array = np.asarray(self.point.any(axis=0))
         self._admit(chosen, inner)
-        tolerance, solver = TOLERANCE if chosen.all() else 1e-3, None
+        tolerance, solver = TOLERANCE if chosen.all() else _ROUGH, None
         while True:
             columns = np.flatnonzero(chosen)
             if solver is None:
@@ -178,20 +179,19 @@ class SplittingSelector(Selector):
 
     def _admit(self, chosen: Array, lam: float) -> bool:
         """If a proximal step would leave the working set, add the likeliest columns to it."""
-        scores, leaves = np.zeros(len(chosen)), False
+        scores, wanted = np.zeros(len(chosen)), np.zeros(len(chosen), bool)
         for side, radius in enumerate((lam, 1.0)):
-            other = self.point[1 - side]
-            scale = np.abs(other).max() or 1.0
-            target = self.slacks[side] / radius + other / scale
-            leaves |= bool(self.norm._prox(target, 1.0)[~chosen].any())
-            if (sizes := np.abs(self.slacks[side]))[~chosen].any():
-                floor = sizes[other != 0].min() if other.any() else sizes.max()
-                np.maximum(scores, sizes / max(floor, 1e-300 + 1e-9 * sizes.max()), out=scores)
-        if leaves:
-            scores[chosen] = -1.0
-            count = max(20, 2 * self.k, int(chosen.sum()) // 2)
-            chosen[np.argsort(-scores)[:count]] = True
-        return leaves
+            other, sizes = self.point[1 - side], np.abs(self.slacks[side])
+            target = self.slacks[side] / radius + other / (np.abs(other).max() or 1.0)
+            wanted |= self.norm._prox(target, 1.0) != 0
+            floor = sizes[other != 0].min() if other.any() else sizes.max()
+            np.maximum(scores, sizes / max(floor, 1e-300 + 1e-9 * sizes.max()), out=scores)
+        if not (late := np.count_nonzero(wanted > chosen)):
+            return False
+        scores = np.where(chosen, 0.0, 2 * wanted + 1 + scores / (1 + scores))
+        most = max(20, 2 * self.k, np.count_nonzero(chosen) // 2)
+        chosen[np.argsort(-scores)[: min(most, 2 * late + 8)]] = True
+        return True
 
 
 def selector(X: Array, y: Array, norm: AtomicNorm) -> Selector:

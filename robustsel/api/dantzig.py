@@ -81,7 +81,8 @@ def dantzig(
     --------
     >>> import robustsel as rs
     >>> sample = rs.datasets.simulate_sparse(n=100, p=200, s=3)
-    >>> rs.dantzig("y ~ .", sample.data, refit=True).selected
+    >>> fit = rs.dantzig("y ~ .", sample.data, refit=True)
+    >>> fit.params[fit.params.abs() > 0.5].index.tolist()
     ['x1', 'x2', 'x3']
     """
     options = DantzigOptions(
