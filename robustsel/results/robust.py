@@ -1,17 +1,53 @@
 """What the results of robust regressions share: outliers and breakdown."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from .._estimators.distances import Distances, robust_distances
 from .._estimators.robust_fit import RobustFit
+from .._options import check_choice, check_flag
+from .._parallel import single_threaded_blas
 from .._typing import Array
 from ..exceptions import counted
+from ..plots import residuals
+from ..plots.style import panel
 from .regression import RegressionResults
 from .summary import Table, number
 
 _MAX_OUTLIERS = 15
+_KINDS = ("regular", "good leverage", "vertical outlier", "bad leverage")
+
+
+@dataclass(frozen=True)
+class Level:
+    """One level of a factor, with its number of rows and how many of them are flagged."""
+
+    factor: str
+    level: Any
+    rows: int
+    flagged: int
+
+    @property
+    def tolerated(self) -> int:
+        """The most bad rows that leave the level's good rows in the majority."""
+        return (self.rows - 1) // 2
+
+    @property
+    def margin(self) -> int:
+        """Further bad rows in this level that would be tolerated."""
+        return self.tolerated - self.flagged
+
+    def __str__(self) -> str:
+        rows = counted(self.tolerated, "bad row")
+        return (
+            f"{self.factor} = {self.level} tolerates {rows} of {self.rows:,}; "
+            f"{self.flagged:,} flagged"
+        )
 
 
 @dataclass(frozen=True)
@@ -30,6 +66,9 @@ class Breakdown:
         Bad rows that cannot do so, and rows flagged.
     nobs : int
         Rows used.
+    weakest_level : Level or None
+        The factor level with the smallest margin, if the model has a factor. A level's effect
+        rests on that level's rows alone, so far fewer bad rows can move it.
     """
 
     point: float
@@ -37,6 +76,7 @@ class Breakdown:
     tolerated: int
     flagged: int
     nobs: int
+    weakest_level: Level | None = None
 
     @property
     def margin(self) -> int:
@@ -88,9 +128,114 @@ class RobustResults(RegressionResults):
     def breakdown(self) -> Breakdown:
         """How many bad rows the fit withstands, and how many it found."""
         fit = self._fit
+        weakest = min(self._weakest_levels(), key=lambda level: level.margin, default=None)
         return Breakdown(
-            fit.bound / self.nobs, fit.h, fit.bound - 1, int(fit.flagged.sum()), self.nobs
+            fit.bound / self.nobs, fit.h, fit.bound - 1, int(fit.flagged.sum()), self.nobs, weakest
         )
+
+    def _weakest_levels(self) -> Iterator[Level]:
+        for name, (levels, codes) in self._design.factors.items():
+            rows = np.bincount(codes)
+            flagged = np.bincount(codes[self._fit.flagged], minlength=len(rows))
+            k = np.argmin(np.where(rows > 0, (rows - 1) // 2 - flagged, self.nobs))
+            yield Level(name, levels[k], int(rows[k]), int(flagged[k]))
+
+    @property
+    def _shifts(self) -> Array:
+        return np.where(self._fit.flagged, self._resid, 0.0)
+
+    @cached_property
+    def _labels(self) -> pd.Index:
+        return self._design.index[self._design.used]
+
+    @cached_property
+    def _distances(self) -> Distances:
+        spec = self._design.spec
+        numeric = np.zeros(len(self._params), bool)
+        numeric[spec.bounds[0] :] = np.repeat(
+            [
+                number not in spec.margins and spec.codings.keys().isdisjoint(term)
+                for number, term in enumerate(spec.terms)
+            ],
+            np.diff(spec.bounds),
+        )
+        with single_threaded_blas:
+            return robust_distances(self._design.X, numeric & ~self._fit.aliased, self._active)
+
+    def outlier_table(self, all_rows: bool = False) -> pd.DataFrame:
+        """List the outliers and the good leverage points, in the data's order and by its labels.
+
+        Parameters
+        ----------
+        all_rows : bool
+            List every input row, with NaN for those left out of the fit.
+
+        Returns
+        -------
+        DataFrame
+            ``shift`` is the estimated shift in the response's units, and 0 unless the row is
+            flagged. ``std_resid`` is the residual over ``scale``. ``distance`` is the robust
+            distance of the continuous predictors, remote beyond ``attrs["distance_cutoff"]``.
+            ``kind`` is "vertical outlier" (flagged), "bad leverage" (flagged and remote), "good
+            leverage" (remote only) or "regular".
+
+        Examples
+        --------
+        >>> import robustsel as rs
+        >>> table = rs.ltsreg("Y ~ .", rs.datasets.load("hbk")).outlier_table()
+        >>> table.index[table["kind"] == "good leverage"].tolist()
+        [10, 11, 12, 13]
+        """
+        distances = self._distances
+        codes = 2 * self._fit.flagged + (distances.values > distances.cutoff)
+        columns = {
+            "shift": self._shifts,
+            "std_resid": self._std_resid,
+            "distance": distances.values,
+            "kind": pd.Categorical.from_codes(codes, _KINDS),
+        }
+        table = pd.DataFrame(columns, np.flatnonzero(self._design.used))
+        if check_flag("all_rows", all_rows):
+            table = table.reindex(range(len(self._design.used)))
+        else:
+            table = table[codes > 0]
+        table.index = self._design.index[table.index.to_numpy()]
+        table.attrs["distance_cutoff"] = distances.cutoff
+        return table
+
+    def plot(self, kind: str = "panel", *, ax: Any = None) -> Any:
+        """Draw diagnostics, with the outliers labelled.
+
+        Parameters
+        ----------
+        kind : {"panel", "map", "residuals", "qq", "index"}
+            The outlier map, or the standardised residuals against the fitted values, normal
+            quantiles or the rows' order. "panel" draws all four.
+        ax : Axes, optional
+            Where to draw; four of them for the panel.
+
+        Returns
+        -------
+        Figure or Axes
+            The figure for the panel, and otherwise the axes. Nothing is shown.
+        """
+        drawers: dict[str, Callable[..., Any]] = {
+            "map": partial(residuals.outlier_map, cutoff=self._distances.cutoff),
+            "residuals": residuals.residual_plot,
+            "qq": residuals.qq_plot,
+            "index": residuals.index_plot,
+        }
+        check_choice("kind", kind, ("panel", *drawers))
+        rows = self.outlier_table(all_rows=True)[self._design.used].assign(fitted=self._fitted)
+        if not self.scale > 0:
+            rows["std_resid"] = self._shifts
+        chosen = list(drawers) if kind == "panel" else [kind]
+        places = panel(2, 2, ax) if kind == "panel" else panel(1, 1, ax)
+        for name, place in zip(chosen, places, strict=True):
+            drawers[name](rows, ax=place)
+            if not self.scale > 0:
+                place.set_ylabel("Residual (exact fit)")
+        return places[0].figure if kind == "panel" else places[0]
 
     @property
     def _std_resid(self) -> Array:
@@ -104,7 +249,9 @@ class RobustResults(RegressionResults):
         return f"{super()._headline()}, {counted(int(self._fit.flagged.sum()), 'outlier')}"
 
     def _facts(self) -> list[tuple[str, str]]:
-        return [*super()._facts(), ("Breakdown", str(self.breakdown))]
+        breakdown = self.breakdown
+        weakest = [("Weakest level", str(breakdown.weakest_level))] * bool(breakdown.weakest_level)
+        return [*super()._facts(), ("Breakdown", str(breakdown)), *weakest]
 
     def _sections(self) -> list[Table]:
         rows, scores = np.flatnonzero(self._fit.flagged), self._std_resid
@@ -117,7 +264,7 @@ class RobustResults(RegressionResults):
                 ]
             ]
         )
-        labels = self._design.index[np.flatnonzero(self._design.used)[shown]]
+        labels = self._labels[shown]
         cells = [
             (
                 str(label),

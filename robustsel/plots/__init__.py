@@ -1,0 +1,1 @@
+"""Draws what results expose. Nothing here shows a figure, and matplotlib loads on first use."""
