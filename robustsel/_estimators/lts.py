@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 
 import numpy as np
@@ -59,6 +59,7 @@ def raw_fit(problem: Problem, coef: Array, subset: Array, objective: float, size
 def fit_lts(
     problem: Problem, h: int, rng: np.random.Generator, workers: Workers
 ) -> tuple[RobustFit, RawFit]:
+    problem = replace(problem, narrow=True)
     trimming = Trimming(problem, h, NO_PENALTY, workers)
     explored = explore(trimming, rng)
     coef, subset, objective = refine(trimming, np.vstack([explored.best, explored.central]))

@@ -9,7 +9,7 @@ from .._typing import Array
 from .problem import Problem
 from .robust_fit import RobustFit, conclude
 from .shift_model import ShiftModel
-from .start import robust_start
+from .start import automatic_start, robust_start
 from .trimming_size import resolve_h
 from .tuning import tune_by_cv, tune_by_ebic, tune_by_refit
 from .verdict import Verdict
@@ -49,9 +49,12 @@ class PMFit:
 def fit_pmreg(
     problem: Problem, options: PMOptions, rng: np.random.Generator, workers: Workers
 ) -> PMFit:
-    sparse = not problem.narrow if options.start == "auto" else options.start == "sparselts"
-    h = resolve_h(options.h, problem, sparse)
-    start = robust_start(problem, h, sparse, rng, workers)
+    if options.start == "auto":
+        start, h, sparse = automatic_start(problem, options.h, rng, workers)
+    else:
+        sparse = options.start == "sparselts"
+        h = resolve_h(options.h, problem, sparse)
+        start = robust_start(problem, h, sparse, rng, workers)
     initial = conclude(problem, start, h, sparse, start.kept, start.blocks, start.coef)
     return fit_from_start(problem, start, initial, options, rng, workers)
 

@@ -16,7 +16,7 @@ from .aliasing import dependent_columns, twin_columns
 from .scaling import CELL_LIMIT, Basis, BlockChange, robust_location_scale
 from .ties import Ties, find_ties
 
-_WILD_CELL = 100.0
+_WILD_CELL, _ABSURD_CELL = 100.0, 1e10  # in robust standard deviations
 _ROWS_PER_COLUMN = 2.5
 _ALWAYS_NARROW = 10
 
@@ -59,7 +59,7 @@ class Problem:
     the intercept). ``penalty`` is each block's lasso weight when the user's ``lam`` is 1, and 0
     for a free block. A working residual times ``unit`` is the user's weighted residual. ``order``
     sorts the rows by their content. Rows are never judged on a scale below ``floor``, and a scale
-    below ``rounding`` is an exact fit.
+    below ``rounding`` is an exact fit. A ``narrow`` problem has its rows judged by the full model.
     """
 
     data: Array
@@ -76,6 +76,7 @@ class Problem:
     unit: float
     rounding: float
     floor: float
+    narrow: bool
 
     @property
     def n(self) -> int:
@@ -84,11 +85,6 @@ class Problem:
     @property
     def size(self) -> int:
         return len(self.data) - 1
-
-    @property
-    def narrow(self) -> bool:
-        """Whether there are enough rows to vet them against the full model."""
-        return _is_narrow(self.n, self.size)
 
     @cached_property
     def remoteness(self) -> Array:
@@ -132,6 +128,17 @@ def _is_narrow(n: int, size: int) -> bool:
     return n >= _ROWS_PER_COLUMN * size or size <= min(_ALWAYS_NARROW, n - 1)
 
 
+def _condemn_absurd_rows(data: Array, intercept: bool) -> None:
+    """Make a row with an absurd predictor a plain outlier, or it would set that slope alone."""
+    predictors = data[intercept:-1]
+    absurd = np.flatnonzero(
+        (predictors.max(axis=0) > _ABSURD_CELL) | (predictors.min(axis=0) < -_ABSURD_CELL)
+    )
+    if 4 * len(absurd) <= data.shape[1]:
+        predictors[:, absurd] = predictors[:, absurd].clip(-_WILD_CELL, _WILD_CELL)
+        data[-1, absurd] = CELL_LIMIT
+
+
 def prepare(model: Regression) -> Problem:
     """Put a regression in working form."""
     n, p = model.X.shape
@@ -144,7 +151,10 @@ def prepare(model: Regression) -> Problem:
 
     # Wild rows would dominate any inner product. Shrinking a row changes no linear dependence.
     calm = data[:p]
-    if max(data[:p].max(), -data[:p].min()) > _WILD_CELL and continuous.any():
+    largest = max(data[:p].max(), -data[:p].min())
+    if largest > _ABSURD_CELL:
+        _condemn_absurd_rows(data, model.intercept)
+    if largest > _WILD_CELL and continuous.any():
         peak = np.full(n, _WILD_CELL)
         for j in np.flatnonzero(continuous):
             np.maximum(peak, np.abs(data[j]), out=peak)
@@ -212,7 +222,7 @@ def prepare(model: Regression) -> Problem:
     return Problem(
         data, bounds, terms, penalty, margins, continuous[columns] & (sizes == 1).repeat(sizes),
         groups, order, basis, aliased, ties, y_spread * np.sqrt(typical_weight), rounding,
-        max(rounding, ties.floor / y_spread),
+        max(rounding, ties.floor / y_spread), _is_narrow(n, len(columns)),
     )  # fmt: skip
 
 

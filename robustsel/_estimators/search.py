@@ -21,6 +21,11 @@ _ROUGH, _CLOSE, _EXACT = 1e-4, 1e-8, 1e-20
 _DEPTHS = np.array([1, 2, 4, -2, 8, 1, -4, 3, 14, 1, -7, 2, 1])
 
 
+def universal_penalty(problem: Problem, h: int) -> float:
+    """The lasso weight that noise of unit variance in ``h`` rows rarely overcomes."""
+    return float(2 * np.sqrt(2 * h * np.log(problem.size + 1)))
+
+
 @dataclass
 class Starts:
     """Trimmed fits in progress, a row each. An empty subset means: start from the coefficients."""

@@ -15,7 +15,7 @@ from .problem import Problem
 from .robust_fit import RobustFit, conclude, least_squares
 from .screening import term_prices
 from .search import Trimming, explore, refine
-from .start import highest_breakdown_start
+from .start import automatic_start
 from .verdict import Verdict
 from .vetting import vet
 
@@ -55,7 +55,11 @@ def _grid(problem: Problem, verdict: Verdict) -> Array:
         problem.data[:-1] @ ((problem.data[-1] - null @ problem.data[:-1]) * kept)
     )
     noise = max(np.sqrt(verdict.rss / max(verdict.df, 1)), 0.01 * problem.rounding)
-    lowest = (0.1 if problem.narrow else 1.0) * noise / np.sqrt(rows) / problem.penalty.max()
+    lowest = noise / np.sqrt(rows) / problem.penalty.max()
+    if verdict.blocks.all():
+        # Go on until the shrinkage is lost in the noise, which collinear columns delay.
+        root = least_squares(problem, np.arange(problem.size), kept)[1]
+        lowest *= 0.3 / np.sqrt(rows * np.sum(root**2))
     highest = 2.000001 * np.max(pull[priced] / problem.penalty[priced]) / rows
     return np.geomspace(max(highest, 20 * lowest), lowest, _PATH_LENGTH)
 
@@ -74,7 +78,7 @@ def lasso_path(
             resid[kept] @ resid[kept] / variance + prices[problem.block_norms(coef) > 0].sum()
         )
         workers.tick("tuning")
-        if not problem.narrow and np.count_nonzero(coef) > 0.6 * rows:
+        if not verdict.blocks.all() and np.count_nonzero(coef) > 0.6 * rows:
             break
     lams, best = lams[: len(coefs)], int(np.argmin(scores))
     if criterion == "cv":
@@ -105,7 +109,7 @@ def fit_sparse_lts(
             f"h={h} rows cannot determine so many unpenalised coefficients. Raise lam or h."
         )
     if verdict is None and (lam is None or problem.narrow):
-        verdict = highest_breakdown_start(problem, default_rng(seed), workers)
+        verdict = automatic_start(problem, None, default_rng(seed), workers)[0]
     if lam is None:
         assert verdict is not None
         path, best = lasso_path(problem, verdict, criterion, default_rng(seed), workers)

@@ -1,14 +1,18 @@
 """The robust start: a trimmed fit, reweighted."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from .._parallel import Workers
 from .._typing import Array
 from .problem import Problem
-from .search import NO_PENALTY, Trimming, explore
+from .search import NO_PENALTY, Trimming, explore, universal_penalty
 from .trimming_size import resolve_h
 from .verdict import Verdict, judge
 from .vetting import vet
+
+_SPARE_ROWS = 8
 
 
 def _sparse_candidates(
@@ -20,8 +24,9 @@ def _sparse_candidates(
     # Half of the rows may be too few to find the terms, so a milder trimming is tried as well.
     mild = max(h, int(0.8 * problem.n))
     for rows, noise in ((h, 0.3), (h, 0.08), (mild, 0.2), (mild, 0.06)):
-        universal = 2 * noise * np.sqrt(2 * rows * np.log(problem.size + 1))
-        trimming = Trimming(problem, rows, universal * shape, workers)
+        trimming = Trimming(
+            problem, rows, noise * universal_penalty(problem, rows) * shape, workers
+        )
         explored = explore(trimming, rng, effort=0.4)
         found += [explored.best[:1], explored.central[: None if problem.narrow else 1]]
     return np.vstack(found)
@@ -34,16 +39,31 @@ def robust_start(
     if sparse:
         candidates = _sparse_candidates(problem, h, rng, workers)
     else:
+        problem = replace(problem, narrow=True)
         candidates = explore(Trimming(problem, h, NO_PENALTY, workers), rng).rivals
-    return vet(problem, candidates, h, sparse or problem.narrow, workers)
+    return vet(problem, candidates, h, True, workers)
 
 
-def highest_breakdown_start(
-    problem: Problem, rng: np.random.Generator, workers: Workers
-) -> Verdict:
-    """The start that pmreg makes by default."""
+def automatic_start(
+    problem: Problem, h: float | None, rng: np.random.Generator, workers: Workers
+) -> tuple[Verdict, int, bool]:
+    """Return the start that suits the design, its ``h`` in rows, and whether it is sparse.
+
+    Where the full model fits but is crowded, the sparse start stands unless the full model's
+    errors are clearly smaller, which shows that the truth is not sparse.
+    """
     sparse = not problem.narrow
-    return robust_start(problem, resolve_h(None, problem, sparse), sparse, rng, workers)
+    rows = resolve_h(h, problem, sparse)
+    start = robust_start(problem, rows, sparse, rng, workers)
+    if sparse and problem.size + _SPARE_ROWS <= (problem.n if h is None else rows):
+        full_rows = resolve_h(h, problem, False)
+        full = robust_start(problem, full_rows, False, rng, workers)
+        ratio = max(start.rss / start.df, problem.floor**2) / max(
+            full.rss / full.df, problem.floor**2
+        )
+        if np.log(ratio) > 3 * np.sqrt(2 / full.df) and not full.capped:
+            return full, full_rows, False
+    return start, rows, sparse
 
 
 def recall_start(problem: Problem, flagged: Array, active: Array) -> Verdict:

@@ -70,7 +70,7 @@ def tune_by_refit(
 
 def lam_grid(model: ShiftModel, mu: float, count: int) -> Array:
     """Falling penalties, from an empty model to a nearly unpenalised one."""
-    crowded = model.weights is model.problem.penalty and not model.problem.narrow
+    crowded = model.weights is model.problem.penalty and not model.start.blocks.all()
     return np.geomspace(model.highest_lam(mu), (0.5 if crowded else 0.05) * model.lam_unit, count)
 
 
@@ -124,7 +124,7 @@ def cross_validate(
         kept = start.kept[training]
         settled = (
             judge(part, kept)
-            if problem.narrow
+            if start.blocks.all()
             else judge_and_select(part, kept, problem.penalty == 0)
         )
         fold = ShiftModel(part, settled, model.weights is not problem.penalty, guard=True)

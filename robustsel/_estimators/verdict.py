@@ -77,7 +77,7 @@ def _group_price(problem: Problem, verdict: Verdict, rows: Array) -> float:
     if not count:
         return 0.0
     remote = np.maximum(verdict.leverage[rows], problem.remoteness[rows])
-    discount = 2 * float(np.log(np.minimum(np.maximum(remote / 2, 1.0), 10.0)).sum()) / count
+    discount = 2 * float(np.log(np.minimum(np.maximum(remote / 2, 1.0), 200.0)).sum()) / count
     rarity = math.log(1 + np.count_nonzero(verdict.kept) / count)
     price = max(4.6 + 8.5 / math.sqrt(count), 1.6 + 3.2 * rarity)
     return max(1.0, price - discount) * math.log((df + count + 0.5) / (df + 0.5))

@@ -16,6 +16,7 @@ from .._parallel import Workers
 from .._typing import Array
 from .problem import Problem
 from .screening import screen_terms
+from .search import Starts, Trimming, universal_penalty
 from .verdict import Verdict, advantage, judge, judge_and_select
 
 Judge = Callable[[Problem, Array, Array], Verdict]
@@ -59,6 +60,24 @@ def _neighbours(problem: Problem, verdict: Verdict) -> Iterator[Array]:
         yield ~verdict.kept  # so many flagged rows may be the core of the true majority
 
 
+def _trimmed_again(problem: Problem, verdict: Verdict) -> Iterator[tuple[Array, Array]]:
+    """Run sparse LTS with the verdict's terms unpenalised: it finds what their shrinkage hid."""
+    noise = math.sqrt(verdict.rss / max(verdict.df, 1)) + problem.floor
+    typical = noise * np.sqrt(problem.bounds[1:] - problem.bounds[:-1])
+    kept = int(np.count_nonzero(verdict.kept))
+    for h, share in ((kept, 0.3), (max(int(0.8 * kept), (problem.n + 1) // 2), 0.2)):
+        weights, coef = (
+            share * universal_penalty(problem, h) * typical * ~verdict.blocks,
+            verdict.coef,
+        )
+        for _ in range(2):
+            # Terms that have grown large are penalised less in their turn.
+            relaxed = weights / (1 + 4 * problem.block_norms(coef) / typical)
+            found = Starts.from_coefs(coef[None], problem.n)
+            coef = Trimming(problem, h, relaxed, Workers()).advance(found, 3).coefs[0]
+        yield found.subsets[0], problem.block_norms(coef) > 0
+
+
 class _Contest:
     """The distinct verdicts met so far."""
 
@@ -79,9 +98,10 @@ class _Contest:
     def winner(self, entrants: Iterable[Verdict]) -> Verdict:
         problem, best = self.problem, self._champion(entrants)
         for _ in range(10):
-            trials = [
-                self.resettle(problem, kept, best.blocks) for kept in _neighbours(problem, best)
-            ]
+            starts = [(kept, best.blocks) for kept in _neighbours(problem, best)]
+            if not problem.narrow:
+                starts += _trimmed_again(problem, best)
+            trials = [self.resettle(problem, kept, blocks) for kept, blocks in starts]
             best, previous = self._champion(trials), best
             if best is previous:
                 break

@@ -1,0 +1,83 @@
+"""Designs on which a search or a selection could go wrong without a word."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import robustsel as rs
+
+
+def frame(X):
+    return pd.DataFrame(X).add_prefix("x")
+
+
+def crowded_and_dense(rng):
+    X = rng.normal(size=(100, 45))
+    return "y ~ .", frame(X), X @ rng.normal(size=45), 1.5
+
+
+def many_small_effects_among_many_columns(rng):
+    X = rng.normal(size=(200, 600))
+    return "y ~ .", frame(X), 2 * X[:, :20].sum(axis=1), 0.7
+
+
+def skewed_predictors(rng):
+    X = np.exp(1.5 * rng.normal(size=(200, 5)))
+    return "y ~ .", frame(X), X[:, :3].sum(axis=1), 0.4
+
+
+def raw_powers_of_the_year(rng):
+    year = np.arange(1950.0, 2020)
+    return "y ~ t + I(t^2) + I(t^3)", pd.DataFrame({"t": year}), ((year - 1985) / 10) ** 3, 0.5
+
+
+def rare_levels_in_many_rows(rng):
+    g = np.r_[np.repeat([3, 4, 5], 4), rng.integers(0, 3, 9988)]
+    x = rng.normal(size=len(g))
+    mean = x + np.array([0, 1, 2, 9, -12, 20])[g]
+    return "y ~ x + factor(g)", pd.DataFrame({"g": g, "x": x}), mean, 0.1
+
+
+def a_slope_for_each_level(rng):
+    g, x = np.arange(120) % 7, rng.normal(size=120)
+    mean = 4 * x * rng.normal(size=7)[g] + 4 * rng.normal(size=7)[g]
+    return "y ~ x * factor(g)", pd.DataFrame({"g": g, "x": x}), mean, 0.6
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    "design",
+    [
+        crowded_and_dense,
+        many_small_effects_among_many_columns,
+        skewed_predictors,
+        raw_powers_of_the_year,
+        rare_levels_in_many_rows,
+        a_slope_for_each_level,
+    ],
+)
+def test_finds_the_outliers_and_the_regression(design, seed):
+    rng = np.random.default_rng(seed)
+    formula, data, mean, tolerance = design(rng)
+    bad = np.arange(len(data)) % 20 == 15
+    fit = rs.pmreg(formula, data.assign(y=mean + rng.normal(size=len(data)) + 20 * bad))
+    assert fit.outliers[bad].all()
+    assert fit.outliers[~bad].mean() < 0.04
+    assert np.sqrt(np.mean((fit.fittedvalues - mean) ** 2)) < tolerance
+
+
+@pytest.mark.parametrize("method", [rs.pmreg, rs.ltsreg, rs.sparselts])
+@pytest.mark.parametrize("column", ["x1", "x15"])
+def test_an_absurd_predictor_is_flagged_with_the_milder_outliers(method, column):
+    sample = rs.datasets.simulate_pmreg()
+    sample.data.loc[50, column] = 1e300
+    fit = method("y ~ .", sample.data)
+    assert fit.outliers[[*range(10), 50]].all()
+    assert sample.error(fit.params) < 0.35
+
+
+def test_an_exact_fit_among_more_columns_than_rows():
+    data = frame(np.random.default_rng(0).normal(size=(60, 200)))
+    bad = np.arange(60) < 6
+    fit = rs.pmreg("y ~ .", data.assign(y=3 * data.x0 - 2 * data.x1 + 5 * bad))
+    assert (fit.selected, fit.scale, fit.outliers.tolist()) == (["x0", "x1"], 0, bad.tolist())
