@@ -64,7 +64,7 @@ class TaskForm:
     def slopes(self, coef: Array) -> Array:
         """Put working (columns, tasks) coefficients in the user's columns and units."""
         params = np.zeros((len(self.aliased), self.tasks.count))
-        params[self.columns] = coef / self.x_units[:, None] * self.y_units
+        params[self.columns] += coef / self.x_units[:, None] * self.y_units
         return params
 
     def params(self, coef: Array) -> Array:

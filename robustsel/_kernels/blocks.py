@@ -12,7 +12,7 @@ import numpy as np
 
 from .._typing import Array
 from .compile import kernel
-from .prox import L1, concave_slope, concave_value, dirty_prox_group, soft
+from .prox import L1, SCAD, concave_slope, concave_value, dirty_prox_group, soft
 
 _DEPTH = 6  # sweeps between extrapolations
 
@@ -66,6 +66,21 @@ def _keep_cheapest_split(
 
 
 @kernel
+def _entry_step(
+    target: float, square: float, cap: float, lam: float, kind: int, gamma: float
+) -> float:
+    """The best value of one entry if its problem is clearly convex, else that under the tangent."""
+    bend = (gamma - (kind == SCAD)) * square
+    if kind == L1 or bend < 1.2:
+        return soft(target, cap / square)
+    if abs(target) >= gamma * lam:
+        return target
+    if kind == SCAD and abs(target) <= lam + lam / square:
+        return soft(target, lam / square)
+    return soft(target, gamma * lam / bend) / (1 - 1 / bend)
+
+
+@kernel
 def _pull(rows: Array, point: Array, design: int, column: int, first: int, length: int) -> float:
     row, state, total = rows[design, column], point[first : first + length], 0.0
     for i in range(length):
@@ -110,7 +125,7 @@ def sweep(blocks: Blocks, point: Array, work: Array, move: bool) -> float:
                 target[e] = old + old_grouped[e] + pull / curvature[g]
                 caps[e] = cap / curvature[g]
             elif (old != 0 or abs(pull) > cap) and squares[e] > 0:
-                new = soft(old + pull / squares[e], cap / squares[e])
+                new = _entry_step(old + pull / squares[e], squares[e], cap, lam, kind, gamma)
                 worst = max(worst, squares[e] * (abs(new - old) - 1e-15 * abs(old)))
                 if move:
                     old_sparse[e] = new

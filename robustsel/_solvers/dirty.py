@@ -15,6 +15,7 @@ KINDS = {"l1": (prox.L1, 0.0), "mcp": (MCP.kind, MCP.gamma), "scad": (SCAD.kind,
 # The duality gap is at most about twice this share of the objective.
 TOLERANCE = 1e-7
 _ROUNDS = 300
+_NEWTON_FLOPS = 3e7  # about what the Python around Newton's method costs
 _CALL_FLOPS = 2e9  # between returns to Python, where Ctrl-C is seen
 
 
@@ -58,7 +59,6 @@ class DirtySolver:
         self.convex = np.zeros((2, 0, tasks.count))
         self.pull = tasks.correlations
         self.rounding = 1e-13 * float(np.abs(self.pull).max(initial=0.0))
-        self.sweeps = 0
 
     def solve(
         self, lam: float, radii: Array, penalty: str = "l1", tolerance: float = TOLERANCE
@@ -112,24 +112,16 @@ class DirtySolver:
 
     def _descend(self, blocks: Blocks, parts: Array, limit: float) -> tuple[Array, bool]:
         """Sweep, and try Newton's method whenever the sweeps have cost as much as it would."""
-        flops = 2.0 * blocks.bounds[-1] * (blocks.length + 50)
-        most = max(50, int(1e6 / flops))
+        flops, spent, budget = 2.0 * blocks.bounds[-1] * (blocks.length + 50), 0.0, _NEWTON_FLOPS
         for _ in range(_ROUNDS):
-            point = self._point(parts)
+            point, most = self._point(parts), max(50, int(min(budget, _CALL_FLOPS) / flops))
             sweeps = descend(blocks, point, limit, most)
-            self.sweeps += sweeps + 1
             parts = point[: parts.size].reshape(parts.shape)
             if sweeps < most:
                 return parts, True
-            newton_flops = 1e6 + np.count_nonzero(parts) ** 3 / 10
-            if newton_flops <= max(most * flops, 2e6) or most * flops >= _CALL_FLOPS / 2:
-                parts = newton_steps(blocks, parts, self._point)
-            most = max(
-                50,
-                int(
-                    min(max(most * flops, min(newton_flops, 4 * most * flops)), _CALL_FLOPS) / flops
-                ),
-            )
+            spent, budget = spent + most * flops, _NEWTON_FLOPS + np.count_nonzero(parts) ** 3.0
+            if spent >= budget / 2:
+                parts, spent = newton_steps(blocks, parts, self._point), 0.0
         return parts, False
 
     def _point(self, parts: Array) -> Array:

@@ -24,7 +24,7 @@ class SaddleSolver:
             values, left = np.linalg.eigh(X.T @ X / n)
             kept = values > 1e-14 * values[-1]
             values, vectors = values[kept], (left[:, kept] / np.sqrt(n * values[kept])).T @ X.T
-        self.point, self.iterations = point, 0
+        self.point = point
         self.gram = X @ X.T / n if size <= _NEWTON_COLUMNS else None
         self.slopes = (point[::-1] @ vectors.T * values) @ vectors
         self.slopes[1] = c - self.slopes[1]
@@ -41,10 +41,9 @@ class SaddleSolver:
         """Iterate until the step is this small beside the slopes. Says whether it got there."""
         saddle, size = self.saddle, len(self.saddle.c)
         flops = 8.0 * size * (len(saddle.values) + 50)
-        most, self.iterations = 30, 0
+        most = 30
         for _ in range(_ROUNDS):
             reflect(saddle, self.w, self.anchor, self.progress, most)
-            self.iterations += most
             point, length = self._measure(self.w)
             slopes = (self.w - point) / saddle.steps[:, None]
             goal = tolerance * np.sqrt(np.min(saddle.steps * np.sum(slopes**2, axis=1)))

@@ -149,7 +149,6 @@ class SplittingSelector(Selector):
         self.weights: Array = norm.weights if isinstance(norm, OWL) else np.empty(0)
         self.point = np.zeros((2, len(X)))
         self.slacks = np.array([self.c, np.zeros(len(X))])
-        self.iterations = 0
 
     def _solve(self, lam: float) -> Solution:
         inner = max(lam * (1 - TOLERANCE), 1e-14 * self.highest)  # so that the answer is feasible
@@ -164,7 +163,6 @@ class SplittingSelector(Selector):
                     self.point[:, columns],
                 )  # fmt: skip
             self.point[:, columns], solved = solver.solve(tolerance)
-            self.iterations += solver.iterations
             self.slacks = self._slacks(self.point)
             gap = self._gap(self.point, self.slacks, inner)
             if gap <= TOLERANCE:

@@ -111,10 +111,6 @@ class DantzigResults(StructuredResults):
         with working():
             return self._estimated(self._design, self._structure, options, self._flags)
 
-    def plot(self, ax: Any = None) -> Any:
-        """Draw the path of the coefficients, and return the Axes."""
-        return self.path.plot(ax=ax)
-
     def _title(self) -> str:
         return (
             f"{'Robust generalised' if self._flags else 'Generalised'} Dantzig selector (dantzig)"

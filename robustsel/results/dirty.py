@@ -16,6 +16,7 @@ from .._options import check_penalty
 from .._parallel import Workers, working
 from .._typing import Array
 from ..exceptions import Note, listing
+from ..plots.parts import parts_map
 from .path import Path
 from .robust import RobustResults
 from .structured import Structure, StructuredResults, check_lams
@@ -61,6 +62,7 @@ class DirtyResults(StructuredResults):
 
     _estimate: DirtyFit
     _options: DirtyOptions
+    _PLOTS = ("parts", "path")
 
     @classmethod
     def _estimated(
@@ -157,21 +159,25 @@ class DirtyResults(StructuredResults):
         with working() as workers:
             return self._estimated(self._design, self._structure, options, self._flags, workers)
 
-    def plot(self, ax: Any = None) -> Any:
-        """Draw a heat map of the grouped and the sparse part, and return the Axes.
+    def plot(self, kind: str = "parts", *, ax: Any = None) -> Any:
+        """Draw the fit, and return the Axes.
 
-        Colours are effects per standard deviation of the column, if the fit was standardised.
+        Parameters
+        ----------
+        kind : {"parts", "path"}
+            A heat map of the grouped and the sparse part on the penalty's scale, or the
+            :attr:`path`. A robust fit of one task also has the diagnostics of ``pmreg``.
+        ax : Axes, optional
+            Where to draw.
         """
-        from ..plots.structured import parts_map
-
-        fit, first = self._estimate, int(self._design.spec.intercept)
-        parts = (pd.DataFrame(part) for part in (self.grouped, self.sparse))
-        units = fit.units[first:]
-        return parts_map(
-            *(part / np.where(units > 0, units, 1.0) for part in parts),
-            self._structure.standardize,
-            ax,
+        if kind != "parts":
+            return super().plot(kind, ax=ax)
+        units = self._estimate.units[int(self._design.spec.intercept) :]
+        grouped, sparse = (
+            pd.DataFrame(part) / np.where(units > 0, units, 1.0)
+            for part in (self.grouped, self.sparse)
         )
+        return parts_map(grouped, sparse, self._structure.standardize, ax)
 
     def _title(self) -> str:
         kind = "Robust sparse" if self._flags else "Sparse"

@@ -9,6 +9,7 @@ import pandas as pd
 
 from .._design.frame import Table as Columns
 from .._design.frame import as_frame
+from .._options import check_flag
 from .._typing import Array
 from ..exceptions import counted, listing
 from .base import per_row
@@ -194,9 +195,10 @@ class RobustMultiTaskResults(MultiTaskResults, RobustResults):
     With ``cbind``, a row that is an outlier in any response is left out of all.
     """
 
-    def outlier_table(self) -> pd.DataFrame:
-        """Return a row per outlier, by row label, for the task that it fits worst."""
-        rows, task = np.flatnonzero(~self._kept), self._structure.task
+    def outlier_table(self, all_rows: bool = False) -> pd.DataFrame:
+        """List the outliers, or all input rows, each in the task that it fits worst."""
+        every, task = check_flag("all_rows", all_rows), self._structure.task
+        rows, used = np.flatnonzero(~self._kept | every), self._design.used
         scale = self.scale.to_numpy()
         scale = scale if task is None else scale[task.codes[rows], None]
         with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
@@ -209,10 +211,18 @@ class RobustMultiTaskResults(MultiTaskResults, RobustResults):
             "resid": self._resid[rows, worst],
             "std_resid": scores[np.arange(len(rows)), worst],
         }
-        return pd.DataFrame(columns, self._design.index[np.flatnonzero(self._design.used)[rows]])
+        table = pd.DataFrame(columns, np.flatnonzero(used)[rows])
+        table = table.reindex(range(len(used))) if every else table
+        return table.set_axis(self._design.index[table.index.to_numpy()])
 
     def _general_facts(self) -> list[tuple[str, str]]:
-        return [*super()._general_facts(), ("Breakdown", str(self.breakdown))]
+        text = str(self.breakdown)
+        if self._structure.task is not None:
+            most = self._structure.most_in_a_task(~self._kept)
+            text = (
+                f"tolerates {self.breakdown.tolerated:,} bad rows per task; up to {most:,} flagged"
+            )
+        return [*super()._general_facts(), ("Breakdown", text)]
 
     def _sections(self) -> list[Table]:
         table = self.outlier_table()

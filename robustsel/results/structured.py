@@ -1,9 +1,11 @@
 """What the results of dirtyreg and dantzig share."""
 
 import warnings
+from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -16,7 +18,7 @@ from .._estimators.robust_fit import RobustFit
 from .._estimators.task_form import TaskData, TaskForm, task_form
 from .._estimators.task_outliers import flag_rows
 from .._estimators.wild_rows import wild_rows
-from .._options import check_penalty
+from .._options import check_choice, check_penalty
 from .._parallel import Workers
 from .._typing import Array
 from ..exceptions import ConvergenceWarning, Note, WildRowsWarning, counted, listing
@@ -24,6 +26,9 @@ from .findings import aliasing_notes, robust_notes
 from .model import Setup
 from .path import Path
 from .regression import RegressionResults
+from .robust import RobustResults
+
+_DIAGNOSTICS = ("panel", "map", "residuals", "qq", "index")
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,12 @@ class Structure:
     def form(self, design: Design, flags: RobustFit | None) -> TaskForm:
         return task_form(self.data(design), None if flags is None else ~flags.flagged)
 
+    def most_in_a_task(self, marked: Array) -> int:
+        """The largest number of marked rows that any task has."""
+        return int(
+            marked.sum() if self.task is None else np.bincount(self.task.codes, marked).max()
+        )
+
     def flags(self, design: Design, workers: Workers) -> RobustFit:
         regression = Setup((), True, self.seed).regression(design)
         return flag_rows(self.data(design), regression, self.seed, workers)
@@ -79,6 +90,7 @@ class StructuredResults(RegressionResults):
 
     _structure: Structure
     _estimate: Any
+    _PLOTS: ClassVar[tuple[str, ...]] = ("path",)
 
     @classmethod
     def _assembled(
@@ -97,8 +109,8 @@ class StructuredResults(RegressionResults):
             wild = wild_rows(structure.data(design), form, estimate.params)
             notes = [*design.notes, *aliasing_notes(design, form.aliased), *_wild(design, wild)]
         else:
-            fields["_fit"] = flags = _around(flags, form, estimate.params)
-            notes = list(robust_notes(design, flags))
+            fields["_fit"] = flags = replace(flags, aliased=form.aliased)
+            notes = list(_flag_notes(design, structure, flags))
         if flags is None and not any(Y.any() for Y in form.tasks.Y):
             names = listing(design.spec.response_names)
             notes.append(Note(f"{names} is constant, so there is nothing to explain."))
@@ -138,6 +150,23 @@ class StructuredResults(RegressionResults):
         """Standard deviation of the kept rows' residuals; shrinkage of the slopes inflates it."""
         return residual_scale(self._resid[self._kept], self.df_resid)
 
+    @cached_property
+    @abstractmethod
+    def path(self) -> Path:
+        """Coefficients along the penalty."""
+
+    def plot(self, kind: str = "path", *, ax: Any = None) -> Any:
+        """Draw the path of the coefficients, and return the Axes.
+
+        With ``robust=True``, ``kind`` may also name the diagnostics of ``pmreg``: "panel", "map",
+        "residuals", "qq" or "index".
+        """
+        diagnosed = isinstance(self, RobustResults) and self._estimate.params.shape[1] == 1
+        check_choice("kind", kind, self._PLOTS + _DIAGNOSTICS * diagnosed)
+        if kind != "path" and isinstance(self, RobustResults):
+            return RobustResults.plot(self, kind, ax=ax)
+        return self.path.plot(ax=ax)
+
     def _form(self) -> TaskForm:
         return self._structure.form(self._design, self._flags)
 
@@ -149,7 +178,8 @@ class StructuredResults(RegressionResults):
         self, form: TaskForm, lams: Array, fits: Iterable[tuple[Array, bool]], chosen: float
     ) -> Path:
         """Label the working coefficients at each penalty, and score them by the extended BIC."""
-        params, sizes, failed = [], [], []
+        params, sizes = [], []
+        failed: list[str] = []
         rows = sum(Y.size for Y in form.tasks.Y)
         scores, price = [], np.log(rows) + 2 * np.log(max(form.tasks.correlations.size, 1))
         for lam, (coef, converged) in zip(lams, fits, strict=True):
@@ -175,13 +205,10 @@ class StructuredResults(RegressionResults):
         return np.union1d(np.geomspace(max(highest, lowest), lowest, 50), chosen)[::-1]
 
 
-def _around(flags: RobustFit, form: TaskForm, params: Array) -> RobustFit:
-    """Put the structured coefficients in the record of the flags."""
-    active = params[:, 0] != 0
-    return replace(
-        flags, params=params[:, 0], active=active, aliased=form.aliased, covariance=None,
-        sparse_start=True,
-    )  # fmt: skip
+def _flag_notes(design: Design, structure: Structure, flags: RobustFit) -> tuple[Note, ...]:
+    """The guarantee is per task, so only the task with most flags is held against it."""
+    elsewhere = int(flags.flagged.sum()) - structure.most_in_a_task(flags.flagged)
+    return robust_notes(design, replace(flags, bound=flags.bound + elsewhere))
 
 
 def _wild(design: Design, wild: Array) -> list[Note]:

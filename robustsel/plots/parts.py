@@ -1,0 +1,41 @@
+"""The heat map of a dirty model: what is shared beside what is private."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .style import BLACK, axes, literal
+
+_MOST_ROWS = 40
+_MOST_TASK_LABELS = 16
+
+
+def parts_map(
+    grouped: pd.DataFrame, sparse: pd.DataFrame, standardized: bool, ax: Any = None
+) -> Any:
+    """Draw the largest nonzero rows of both (columns, tasks) parts, with zeros left blank."""
+    ax, tasks = axes(ax), grouped.shape[1]
+    both = np.hstack([grouped, sparse])
+    sizes = np.abs(both).max(axis=1)
+    count = np.count_nonzero(sizes)
+    rows = np.sort(np.argsort(-sizes)[: min(count, _MOST_ROWS)])
+    if not count:
+        ax.set(title="No predictor is selected", xticks=[], yticks=[])
+        return ax
+    image = ax.imshow(
+        np.ma.masked_equal(both[rows], 0), cmap="coolwarm", vmin=-sizes.max(), vmax=sizes.max(),
+        aspect="auto", interpolation="nearest",
+    )  # fmt: skip
+    label = "Effect per standard deviation" if standardized else "Coefficient"
+    ax.figure.colorbar(image, ax=ax, label=label)
+    ax.axvline(tasks - 0.5, color=BLACK)
+    ax.set_yticks(range(len(rows)), list(map(literal, grouped.index[rows])), fontsize=8)
+    shown = np.arange(0, tasks * (tasks > 1), -(-tasks // _MOST_TASK_LABELS))
+    names = [literal(name, 14) for name in grouped.columns[shown]]
+    ax.set_xticks(np.append(shown, tasks + shown), names * 2, rotation=90, fontsize=8)
+    ax.set_title("Shared (grouped part)", loc="left")
+    ax.set_title("Private (sparse part)", loc="right")
+    if count > len(rows):
+        ax.set_ylabel(f"The {len(rows)} largest of {count:,} columns")
+    return ax
