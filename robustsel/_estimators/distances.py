@@ -20,10 +20,11 @@ _RIDGE = 1e-8
 
 @dataclass(frozen=True)
 class Distances:
-    """Each row's distance, and the one that about 1% of Gaussian rows exceed."""
+    """Each row's distance in ``columns``, and the one that about 1% of Gaussian rows exceed."""
 
     values: Array
     cutoff: float
+    columns: Array
 
 
 def _standardized(X: Array, columns: Array) -> tuple[Array, Array]:
@@ -85,7 +86,7 @@ def _held_out(Z: Array, reference: Array) -> Array:
     return squared
 
 
-def _mahalanobis(Z: Array) -> Distances:
+def _mahalanobis(Z: Array) -> tuple[Array, float]:
     size, n = Z.shape
     count = min(n, max(_SAMPLE, 10 * size))
     sample = np.argsort(np.einsum("ji,ji->i", Z, Z))[
@@ -99,10 +100,10 @@ def _mahalanobis(Z: Array) -> Distances:
             break
         kept = grown
     cutoff = _cutoff(size, len(kept), _LEVEL)
-    return Distances(np.sqrt(_held_out(Z, sample[kept])), float(np.sqrt(cutoff)))
+    return np.sqrt(_held_out(Z, sample[kept])), float(np.sqrt(cutoff))
 
 
-def _euclidean(Z: Array) -> Distances:
+def _euclidean(Z: Array) -> tuple[Array, float]:
     """With too few rows for a scatter matrix, the cutoff comes from the distances themselves."""
     from scipy.special import ndtri
 
@@ -110,7 +111,7 @@ def _euclidean(Z: Array) -> Distances:
     roots = lengths ** (2 / 3)  # nearly Gaussian, by Wilson and Hilferty's transform
     middle = np.median(roots)
     reach = ndtri(_LEVEL) * MAD_TO_SD * np.median(np.abs(roots - middle))
-    return Distances(lengths, float((middle + reach) ** 1.5))
+    return lengths, float((middle + reach) ** 1.5)
 
 
 def robust_distances(X: Array, numeric: Array, selected: Array) -> Distances:
@@ -121,7 +122,8 @@ def robust_distances(X: Array, numeric: Array, selected: Array) -> Distances:
     n = len(X)
     Z, columns = _standardized(X, np.flatnonzero(numeric))
     if n < _ROWS_PER_COLUMN * len(Z) and selected[columns].any():
-        Z = Z[selected[columns]]
+        Z, columns = Z[selected[columns]], columns[selected[columns]]
     if not len(Z):
-        return Distances(np.zeros(n), 0.0)
-    return _mahalanobis(Z) if n >= _ROWS_PER_COLUMN * len(Z) else _euclidean(Z)
+        return Distances(np.zeros(n), 0.0, columns)
+    measure = _mahalanobis if n >= _ROWS_PER_COLUMN * len(Z) else _euclidean
+    return Distances(*measure(Z), columns)

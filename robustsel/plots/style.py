@@ -16,6 +16,9 @@ GUIDE: dict[str, Any] = {"color": GREY, "linestyle": "--", "linewidth": 0.9, "zo
 _MANY_POINTS = 5000
 _CELLS = 300
 _FONT_SIZE = 8
+# Where a label may stand, in points from what it labels.
+_RIGHT = ((4, 0), (4, 8), (4, -8))
+_LEFT = ((-4, 0), (-4, 8), (-4, -8))
 
 
 def axes(ax: Any = None) -> Any:
@@ -57,7 +60,7 @@ def drawable(values: Array) -> Array:
 
 def spread_axis(ax: Any, which: str, values: Array, ordinary: float) -> None:
     """Go logarithmic beyond ``ordinary`` if a few wild values would squash all the others."""
-    if ordinary > 0 and np.abs(values).max(initial=0) > 15 * ordinary:
+    if ordinary > 0 and np.abs(values).max(initial=0) > 25 * ordinary:
         decades = np.log10(np.abs(drawable(values)).max() / ordinary)
         limit = 10 ** np.ceil(np.log10(ordinary))
         getattr(ax, f"set_{which}scale")("symlog", linthresh=limit, linscale=max(1, decades / 2))
@@ -83,28 +86,34 @@ def scatter(ax: Any, x: Array, y: Array, **style: Any) -> None:
 def label_points(
     ax: Any, x: Array, y: Array, labels: Sequence[object], most: int = 12, colors: Any = None
 ) -> None:
-    """Label points in order of priority, and skip those whose label would cover another."""
+    """Label points in order of priority, but leave out labels that would cover something.
+
+    With ``colors`` the points are ends of lines, and their labels stay on the right.
+    """
     ax.autoscale_view()
     points = drawable(np.column_stack([x, y]))
     to_points = 72 / ax.figure.dpi
-    left, _, right, _ = ax.bbox.extents * to_points
-    taken: list[tuple[float, float, float]] = []
-    for k, (u, v) in enumerate(ax.transData.transform(points) * to_points):
+    left, bottom, right, top = ax.bbox.extents * to_points
+    places = ax.transData.transform(points) * to_points
+    taken, written = [(u - 1.0, u + 1.0, v) for u, v in places], 0
+    offsets = _RIGHT + (_LEFT if colors is None else ())
+    for k, (u, v) in enumerate(places):
         text = literal(labels[k], 20)
         width = 0.62 * _FONT_SIZE * len(text)
-        for dx, dy in ((4, 0), (-4, 0), (4, 8), (-4, 8), (4, -8), (-4, -8)):
-            start = u + dx - width * (dx < 0)
+        for dx, dy in offsets:
+            start, level = u + dx - width * (dx < 0), v + dy
             clear = all(
-                abs(v + dy - level) > _FONT_SIZE or start > end + 2 or start + width < begin - 2
-                for begin, end, level in taken
+                abs(level - other) > _FONT_SIZE - 1 or start > end + 2 or start + width < begin - 2
+                for begin, end, other in taken
             )
-            if clear and left <= start <= right - width + 10:
-                taken.append((start, start + width, v + dy))
+            if clear and left <= start <= right - width + 10 and bottom + 3 < level < top:
+                taken.append((start, start + width, level))
+                written += 1
                 ax.annotate(
                     text, points[k], (dx, dy), textcoords="offset points", fontsize=_FONT_SIZE,
                     ha="left" if dx > 0 else "right", va="center", in_layout=False,
                     color=BLACK if colors is None else colors[k],
                 )  # fmt: skip
                 break
-        if len(taken) == most:
+        if written == most:
             return

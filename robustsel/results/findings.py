@@ -19,6 +19,8 @@ from ..exceptions import (
 )
 
 _HEAVY_TIES = 0.35
+_SMALL_DESIGN = 10
+_CLUSTER_LEVEL = 0.01
 
 
 def aliasing_notes(design: Design, aliased: Array) -> list[Note]:
@@ -71,9 +73,37 @@ def _level_notes(design: Design, fit: RobustFit) -> list[Note]:
     return notes
 
 
+def _cluster_notes(design: Design, fit: RobustFit) -> list[Note]:
+    """Name the levels that hold more of the flagged rows than chance would give them."""
+    total, notes = int(fit.flagged.sum()), []
+    if total < 3 or not design.factors:
+        return []
+    from scipy.special import bdtrc
+
+    for name, (levels, codes) in design.factors.items():
+        rows = np.bincount(codes)
+        flagged = np.bincount(codes[fit.flagged], minlength=len(rows))
+        chance = bdtrc(flagged - 1, total, rows / len(codes)) * len(rows) * len(design.factors)
+        # In a large sample, a slightly higher rate is significant without being a subgroup.
+        marked = flagged * (len(codes) - rows) > 3 * rows * (total - flagged)
+        if (crowded := np.flatnonzero((chance < _CLUSTER_LEVEL) & marked & (flagged >= 3))).size:
+            which = listing(
+                f"{levels[k]} ({flagged[k]:,} of its {rows[k]:,} rows)" for k in crowded
+            )
+            text = (
+                f"The {total:,} flagged rows cluster in {name} level {which}. That suggests a "
+                f"subgroup, not noise: try an interaction with {name}, or fit it separately."
+            )
+            notes.append(Note(text))
+    return notes
+
+
 def _trust_notes(design: Design, fit: RobustFit) -> list[Note]:
     n, flagged, notes = len(design.X), int(fit.flagged.sum()), []
-    size = int(fit.active.sum() if fit.sparse_start else np.sum(~fit.aliased))
+    # A small design is vetted whole, however few of its terms are selected afterwards.
+    columns = len(fit.aliased)
+    whole = not fit.sparse_start or columns <= min(_SMALL_DESIGN, n - 1)
+    size = int(np.sum(~fit.aliased) if whole else fit.active.sum())
     if n < max(2 * size, size + 6):
         text = (
             f"{counted(n, 'row')} are too few to vet {counted(size, 'coefficient')}, so outliers "
@@ -110,5 +140,6 @@ def robust_notes(design: Design, fit: RobustFit) -> tuple[Note, ...]:
         *aliasing_notes(design, fit.aliased),
         *_response_notes(design, fit),
         *_level_notes(design, fit),
+        *_cluster_notes(design, fit),
         *_trust_notes(design, fit),
     )

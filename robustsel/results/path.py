@@ -9,6 +9,11 @@ from .._options import check_choice
 from ..plots.paths import criterion_plot, path_plot
 
 
+def slopes_of(params: pd.DataFrame) -> pd.DataFrame:
+    """Leave out the intercept, whose units would dwarf the other columns in a plot."""
+    return params.loc[:, params.columns.get_level_values(-1) != "Intercept"]
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Path:
     """Coefficients along a penalty.
@@ -31,8 +36,7 @@ class Path:
         """Draw the slopes ("params") or the "criterion" along the penalty, and return the axes."""
         if check_choice("kind", kind, ("params", "criterion")) == "criterion":
             return criterion_plot(self.criterion, self.chosen, ax)
-        slopes = self.params.loc[:, self.params.columns.get_level_values(-1) != "Intercept"]
-        return path_plot(slopes, self.chosen, "Coefficient", ax)
+        return path_plot(slopes_of(self.params), self.chosen, "Coefficient", ax)
 
     def __repr__(self) -> str:
         name = self.params.index.name

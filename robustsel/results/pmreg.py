@@ -8,18 +8,19 @@ import numpy as np
 import pandas as pd
 
 from .._estimators.pmreg import PenalizedFit, PMOptions, fit_from_start
-from .._estimators.problem import prepare
+from .._estimators.problem import Regression, prepare
+from .._estimators.refitting import Procedure
 from .._estimators.robust_fit import RobustFit
 from .._estimators.shift_model import ShiftModel
 from .._estimators.start import recall_start
-from .._estimators.tuning import lam_grid
 from .._options import check_penalty
 from .._parallel import working
+from .._typing import Array
 from .findings import robust_notes
-from .inference import InferenceResults
 from .model import Setup
-from .path import Path
 from .robust import RobustResults
+from .shift_path import PMPath, trace_path
+from .trust import RefittableResults
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -35,7 +36,7 @@ class StartResults(RobustResults):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class PMResults(InferenceResults):
+class PMResults(RefittableResults):
     """The result of :func:`robustsel.pmreg`."""
 
     _penalized: PenalizedFit
@@ -60,14 +61,24 @@ class PMResults(InferenceResults):
         return self._per_column(self._penalized.params)
 
     @property
+    def _shifts(self) -> Array:
+        if self._options.refit:
+            return super()._shifts
+        weights = self._design.weights
+        return self._penalized.shifts / (1.0 if weights is None else np.sqrt(weights))
+
+    @property
     def shifts(self) -> pd.Series:
         """Each row's estimated shift: 0 for a good row, and after a refit an outlier's residual."""
-        if self._options.refit:
-            return self._per_row(np.where(self._fit.flagged, self._resid, 0.0), "shift")
-        weights = self._design.weights
-        return self._per_row(
-            self._penalized.shifts / (1.0 if weights is None else np.sqrt(weights)), "shift"
-        )
+        return self._per_row(self._shifts, "shift")
+
+    @property
+    def _procedure(self) -> Procedure:
+        share = None if self._options.h is None else self._fit.h / self.nobs
+        return Procedure(self._options, share, self._setup.seed)
+
+    def _regression(self) -> Regression:
+        return self._setup.regression(self._design)
 
     @cached_property
     def initial(self) -> StartResults:
@@ -75,30 +86,14 @@ class PMResults(InferenceResults):
         return StartResults((), self._design, self._initial)
 
     def _shift_model(self) -> ShiftModel:
-        problem = prepare(self._setup.regression(self._design))
+        problem = prepare(self._regression())
         start = recall_start(problem, self._initial.flagged, self._initial.active)
         return ShiftModel(problem, start, self._options.adaptive, self._options.guard)
 
     @cached_property
-    def path(self) -> Path:
-        """Penalised coefficients along ``lam``, at the chosen ``mu``."""
-        lam, mu = self._penalized.lam, self._penalized.mu
-        with working():
-            model = self._shift_model()
-            coefs, scores = [], []
-            lams = np.union1d(lam_grid(model, mu, 50), lam)
-            for value in lams:
-                point = model.solve(value, mu)
-                coefs.append(point.coef)
-                published = self._options.criterion == "ebic"
-                scores.append(
-                    model.published_ebic(point) if published else model.refit(point).score
-                )
-        index = pd.Index(lams, name="lam")
-        params = pd.DataFrame(
-            model.problem.basis.params(np.array(coefs)), index, self._column_index
-        )
-        return Path(params[::-1], pd.Series(scores, index, name=self._options.criterion)[::-1], lam)
+    def path(self) -> PMPath:
+        """Penalised coefficients along ``lam``, shifts along ``mu``, and the criterion."""
+        return trace_path(self)
 
     def at(self, lam: float | None = None, mu: float | None = None) -> "PMResults":
         """Return the fit at other penalties, from the same start. One left out stays as it is."""
@@ -108,7 +103,7 @@ class PMResults(InferenceResults):
             mu=self._penalized.mu if mu is None else check_penalty("mu", mu, positive=True),
         )
         with working() as workers:
-            problem = prepare(self._setup.regression(self._design))
+            problem = prepare(self._regression())
             start = recall_start(problem, self._initial.flagged, self._initial.active)
             rng = np.random.default_rng(self._setup.seed)
             fit = fit_from_start(problem, start, self._initial, options, rng, workers)
@@ -119,3 +114,10 @@ class PMResults(InferenceResults):
 
     def _title(self) -> str:
         return "Robust regression with outlier detection and variable selection (pmreg)"
+
+    def _conditions(self) -> str:
+        return (
+            "Standard errors and p-values are corrected for trimming, but take the selected terms "
+            "and the flagged rows as given, so they flatter weak terms. "
+            "conf_int(method='bootstrap') repeats both choices."
+        )

@@ -8,17 +8,18 @@ import numpy as np
 import pandas as pd
 
 from .._estimators.lts import RawFit
-from .._estimators.problem import prepare
+from .._estimators.problem import Regression, prepare
+from .._estimators.refitting import Procedure
 from .._estimators.sparse_lts import fit_sparse_lts, lasso_path
 from .._estimators.start import recall_start
 from .._options import check_penalty
 from .._parallel import working
 from .._typing import Array
 from .findings import robust_notes
-from .inference import InferenceResults
 from .model import Setup
 from .path import Path
 from .robust import RobustResults
+from .trust import RefittableResults
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +50,7 @@ def _label_raw(results: RobustResults, raw: RawFit) -> Raw:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class LTSResults(InferenceResults):
+class LTSResults(RefittableResults):
     """The result of :func:`robustsel.ltsreg`."""
 
     _raw: RawFit
@@ -63,6 +64,15 @@ class LTSResults(InferenceResults):
     @property
     def tuning(self) -> dict[str, Any]:
         return {"h": self._fit.h}
+
+    @property
+    def _procedure(self) -> Procedure:
+        n, h = self.nobs, self._fit.h
+        highest_breakdown = h <= (n + np.count_nonzero(self._active) + 1) // 2
+        return Procedure(None, None if highest_breakdown else h / n, self._setup.seed)
+
+    def _regression(self) -> Regression:
+        return self._setup.regression(self._design)
 
     def _title(self) -> str:
         return "Least trimmed squares, reweighted (ltsreg)"
