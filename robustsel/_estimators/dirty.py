@@ -20,6 +20,7 @@ Fold = tuple[Tasks, Tasks, Array]
 _MIXTURES = (0.85, 0.7, 0.55, 0.4, 0.2)
 _FALL = 0.85
 _MOST_STEPS = 90
+_TIE = 1.05  # however noisy the errors, a larger ratio of them is no tie
 _TUNING_TOLERANCE = 1e-3
 
 
@@ -153,9 +154,11 @@ class DirtyModel:
 
         A concave fit hardly changes over a range of penalties, where the least error is chance.
         """
+        losses = squares.mean(axis=1)
         if self.penalty == "l1":
-            return int(squares.mean(axis=1).argmin())
-        return within_one_error(squares)
+            return int(losses.argmin())
+        close = np.flatnonzero(losses <= _TIE * losses.min())
+        return int(close[within_one_error(squares[close])])
 
     def tune(
         self, given: tuple[float | None, float | None], seed: int, workers: Workers

@@ -15,8 +15,11 @@ _MOST_SUSPECTS = 0.3
 _FEWEST_ROWS = 10
 
 
-def _suspicion(X: Array, y: Array, resid: Array, used: Array) -> Array:
-    """Above 1 for a row far out in its response, its residual, its predictors or one cell."""
+def _suspicion(X: Array, y: Array, raw: Array, resid: Array, used: Array) -> Array:
+    """Above 1 for a row far out in its response, its residual, its predictors or one cell.
+
+    ``raw`` is ``y`` before centring, which a huge cell turns into ties.
+    """
     n, squares = len(y), X * X
     squares *= n / (squares.sum(axis=1, keepdims=True) + 1e-300)
     values = np.array([y, resid, np.sqrt(squares.sum(axis=0)), np.sqrt(squares[used].sum(axis=0))])
@@ -24,6 +27,9 @@ def _suspicion(X: Array, y: Array, resid: Array, used: Array) -> Array:
     spreads = np.sort(np.abs(values))
     spreads = MAD_TO_SD * spreads[:, n // 2] + 1e-12 * spreads[:, -1] + 1e-300
     values[:2] = np.abs(values[:2])
+    if values[0].any() and np.count_nonzero(raw == np.sort(raw)[n // 2]) > n / 4:
+        # Beside many tied responses, as in counts, every other one would look wild.
+        spreads[:2] = MAD_TO_SD * np.median(values[0, values[0] > 0])
     cell = np.sqrt(squares.max(axis=0, initial=0.0) / min(40, 0.8 * n))
     return np.maximum((values / (4.5 * spreads[:, None])).max(axis=0), cell)
 
@@ -83,9 +89,10 @@ def wild_rows(data: TaskData, form: TaskForm, params: Array) -> Array:
             if len(rows) < _FEWEST_ROWS:
                 continue
             used = np.argsort(-sizes)[: np.count_nonzero(sizes)]
-            scores = _suspicion(X, y, resid, used)
+            observed = data.Y[rows, response]
+            scores = _suspicion(X, y, observed, resid, used)
             if scores.max() > 1:
                 suspect = scores > max(0.7, np.quantile(scores, 1 - _MOST_SUSPECTS))
                 raw = data.X.T[form.columns[:, None], rows]
-                wild[rows] |= _confirmed(raw, data.Y[rows, response], suspect, used, data.intercept)
+                wild[rows] |= _confirmed(raw, observed, suspect, used, data.intercept)
     return wild

@@ -12,14 +12,15 @@ import pandas as pd
 from .._design import Design
 from .._estimators.dirty import DirtyFit, DirtyModel, DirtyOptions, fit_dirty, scaled_to
 from .._estimators.robust_fit import RobustFit
+from .._estimators.task_form import TaskForm
 from .._options import check_penalty
 from .._parallel import Workers, working
 from .._typing import Array
-from ..exceptions import Note, listing
+from ..exceptions import FewRowsWarning, Note, listing
 from ..plots.parts import parts_map
 from .path import Path
 from .robust import RobustResults
-from .structured import Structure, StructuredResults, check_lams
+from .structured import Structure, StructuredResults, TaskColumn, check_lams
 from .summary import number, one_line
 
 _PLAIN = {"l1": "lasso", "mcp": "MCP", "scad": "SCAD"}
@@ -56,6 +57,19 @@ def _limit_notes(fit: DirtyFit, penalty: str) -> list[Note]:
     return [Note(f"{text}, so this is a {kind} fit.")]
 
 
+def _small_task_notes(task: TaskColumn, form: TaskForm, fit: DirtyFit) -> list[Note]:
+    """A concave penalty leaves shared effects unshrunk, even in a task too small to tell them."""
+    small = np.flatnonzero(np.count_nonzero(fit.params, axis=0) >= list(map(len, form.rows)))
+    if not len(small):
+        return []
+    text = (
+        f"{task.name} has no more rows than coefficients in "
+        f"{listing(task.coding.levels[k] for k in small)}, so the effects there are unreliable. "
+        "Merge such tasks, or pass penalty='l1'."
+    )
+    return [Note.warn(FewRowsWarning, text)]
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class DirtyResults(StructuredResults):
     """The result of :func:`robustsel.dirtyreg`."""
@@ -76,6 +90,8 @@ class DirtyResults(StructuredResults):
         form = structure.form(design, flags)
         fit = fit_dirty(form, options, structure.seed, workers)
         remarks = _limit_notes(fit, options.penalty)
+        if options.penalty != "l1" and structure.task is not None:
+            remarks += _small_task_notes(structure.task, form, fit)
         return cls._assembled(design, structure, form, fit, options, flags, remarks)
 
     @property

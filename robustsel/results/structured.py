@@ -115,7 +115,8 @@ class StructuredResults(RegressionResults):
             names = listing(design.spec.response_names)
             notes.append(Note(f"{names} is constant, so there is nothing to explain."))
         if not estimate.converged:
-            text = "The solver did not converge, so the coefficients may be off. Try a larger lam."
+            remedy = "a larger lam" if structure.standardize else "standardize=True"
+            text = f"The solver did not converge, so the coefficients may be off. Try {remedy}."
             notes.append(Note.warn(ConvergenceWarning, text))
         return cls(
             notes=(*notes, *remarks), _design=design, _structure=structure, _estimate=estimate,

@@ -165,6 +165,16 @@ def test_wide_data_builds_no_square_matrix():
     assert peak < 8 * 2000**2 / 2
 
 
+def test_a_task_too_small_for_its_effects_is_named():
+    data = ONE.assign(site=["tiny"] * 3 + ["big"] * 57)
+    with pytest.warns(rs.FewRowsWarning, match="tiny"):
+        rs.dirtyreg("y ~ .", data, task="site", lam=(0.1, 0.1))
+
+
+def test_weak_effects_are_not_tuned_away():
+    assert "x0" in rs.dirtyreg("y ~ .", ONE.assign(y=np.maximum(ONE.y - 1, 0))).selected
+
+
 def test_a_stalled_solver_says_so(monkeypatch):
     monkeypatch.setattr("robustsel._solvers.dirty._ROUNDS", 0)
     with pytest.warns(rs.ConvergenceWarning):
