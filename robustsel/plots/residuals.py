@@ -46,10 +46,11 @@ def _draw_rows(ax: Any, rows: pd.DataFrame, x: Array, remote_too: bool = False) 
         scatter(ax, x, y, color=BLUE)
         notable = np.flatnonzero(np.abs(y) > _LARGE)
     size = np.hypot(y[notable], drawable(x[notable]) * remote_too)
+    most = 12 if len(notable) <= _CANDIDATES else 3  # in a crowd, labels only hide the points
     notable = notable[np.argsort(-size, kind="stable")[:_CANDIDATES]]
     ax.set_ylabel("Standardised residual")
     ax.margins(0.07)
-    label_points(ax, x[notable], y[notable], rows.index[notable].tolist())
+    label_points(ax, x[notable], y[notable], rows.index[notable].tolist(), most)
 
 
 def _bands(ax: Any) -> None:

@@ -1,0 +1,84 @@
+"""
+What does least squares miss?
+=============================
+
+We explain the 2009 murder rates of the 50 US states and the District of Columbia by five social
+indicators, first by least squares and then by :func:`robustsel.pmreg`, and read the summary line by
+line. The data is real: statsmodels' ``statecrime``, from the US Statistical Abstract and Census.
+"""
+
+# %%
+# Least squares
+# -------------
+# The response is murders per 100,000 people. The predictors are percentages: high-school
+# graduates, people in poverty, families with a single head, white people, and city dwellers.
+
+import statsmodels.formula.api as smf
+from statsmodels.datasets import statecrime
+
+import robustsel as rs
+
+data = statecrime.load_pandas().data
+formula = "murder ~ hs_grad + poverty + single + white + urban"
+
+ols = smf.ols(formula, data).fit()
+print("Least squares", ols.summary().tables[1], sep="\n")
+print("Largest standardised residuals:")
+print((ols.resid / ols.scale**0.5).abs().nlargest(3).round(2).to_string(), end="\n\n")
+
+# %%
+# By this fit, more high-school graduates go with *more* murders, at p = 0.014. Nothing in the
+# residuals warns against that: none reaches 2.5 standard deviations.
+#
+# The robust fit
+# --------------
+
+fit = rs.pmreg(formula, data)
+print(fit.summary(), end="\n\n")
+
+# %%
+# How to read it:
+#
+# - **Scale** is the standard deviation of the good rows' errors, and **R-squared** is over those
+#   rows alone.
+# - **Tuning** gives the penalties, which the fit chose itself.
+# - **Breakdown** sets the rows flagged against the number of bad rows that the fit is built to
+#   withstand. Here there is ample room.
+# - **Coefficients** are least squares on the selected terms and the kept rows. Poverty and single
+#   parenthood stay, and schooling is dropped. The slope of ``single`` is about half as steep as
+#   before.
+# - **Outliers** go by the data's own labels. The District of Columbia has about ten more murders
+#   per 100,000 than the pattern of the states predicts.
+# - **Notes** repeat any warning, and say what the standard errors take as given.
+#
+# Why least squares could not see it
+# ----------------------------------
+
+print(fit.outlier_table().round(2), end="\n\n")
+figure = fit.plot()
+
+# %%
+# The District is a *bad leverage point*: a city among states, far from all of them in the
+# predictors, and off their pattern. Such a row pulls least squares towards itself until its own
+# residual looks ordinary. Hawaii is remote too, but follows the pattern, so it is kept. Louisiana
+# is a *vertical outlier*, with ordinary predictors and a high rate.
+#
+# Plain least squares without the flagged rows confirms the diagnosis:
+
+without = smf.ols(formula, data[~fit.outliers]).fit()
+print(f"hs_grad, all rows:     {ols.params['hs_grad']:6.3f} (p = {ols.pvalues['hs_grad']:.3f})")
+print(
+    f"hs_grad, kept rows:    {without.params['hs_grad']:6.3f} (p = {without.pvalues['hs_grad']:.3f})"
+)
+
+# %%
+# The schooling effect was made by the flagged rows. They are no errors: a flag says that one linear
+# model does not describe both a row and the rest, and a report should name such rows. These are
+# associations between states, and say nothing about individuals.
+#
+# Predicting
+# ----------
+# Only the selected terms are needed. The ``obs`` interval is for one new state that is no outlier.
+
+prediction = fit.get_prediction({"poverty": [10, 18], "single": [22, 28]})
+print("", prediction.summary_frame().round(2).to_string(), sep="\n")

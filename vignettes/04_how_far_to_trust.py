@@ -1,0 +1,87 @@
+"""
+How far can I trust this fit?
+=============================
+
+A robust fit makes two kinds of decision: which rows to flag, and which terms to keep. We ask how
+close the murder-rate fit of the first vignette is to breaking, and whether another sample would
+decide the same. The data is real (statsmodels' ``statecrime``); the stress test spoils copies of it.
+"""
+
+# %%
+# How many bad rows would it take?
+# --------------------------------
+
+import pandas as pd
+from statsmodels.datasets import statecrime
+
+import robustsel as rs
+
+data = statecrime.load_pandas().data
+fit = rs.pmreg("murder ~ hs_grad + poverty + single + white + urban", data)
+print(fit.breakdown)
+print("Margin:", fit.breakdown.margin, "rows")
+
+# %%
+# The bound says that so many bad rows cannot carry the coefficients arbitrarily far. It does not
+# say that they do no harm, and it is proved for fixed penalties. So we try: ``stress`` turns good
+# rows into bad leverage points, and tunes and fits again.
+
+stress = fit.stress(progress=False)
+print(stress)
+ax = stress.plot()
+
+# %%
+# Three spoilt rows move least squares by well over one residual standard deviation. The robust fit
+# typically moves by half of one or less until about a third of the rows are bad. Near the bound it
+# stops catching them, and is then no better than least squares. With two rows flagged, we are far
+# from there.
+#
+# Does the answer depend on h?
+# ----------------------------
+# The start fits the best ``h`` rows. If the data held a second group, the fit would jump at the
+# ``h`` that forces the group in.
+
+monitor = fit.monitor(progress=False)
+figure = monitor.plot()
+
+# %%
+# It is flat: the same terms and the same rows at every ``h``. For contrast, the artificial data of
+# Hawkins, Bradu and Kass has ten bad rows of 75:
+
+contrast = rs.ltsreg("Y ~ .", rs.datasets.load("hbk")).monitor(progress=False)
+print(contrast)
+figure = contrast.plot()
+
+# %%
+# A start with ``h`` above 65 must fit some of the ten, and is no longer protected from them.
+#
+# Would another sample decide the same?
+# -------------------------------------
+
+stability = fit.stability(progress=False)
+print(stability)
+figure = stability.plot()
+
+# %%
+# ``single`` is selected nearly always, and ``poverty`` about two times in three. The flags are less
+# sure than the residuals suggest. A resample has some 32 distinct states, and with so few the
+# District of Columbia is often absorbed by a steeper fit with more terms. This is the weak spot of
+# the analysis: no state is anywhere near the District, so the data says little about how the
+# pattern continues out there.
+#
+# What goes in the report?
+# ------------------------
+# The t intervals take the terms and the flags as given. The bootstrap repeats both decisions.
+
+intervals = {"t": fit.conf_int(), "bootstrap": fit.conf_int(method="bootstrap", progress=False)}
+print(pd.concat(intervals, axis=1).loc[fit.selected].round(2))
+
+# %%
+# The bootstrap intervals are much wider, and reach 0 for a term that more than one resample in 40
+# drops. The two predictors are correlated, so each can stand in for the other. We would report
+# both slopes with the bootstrap intervals, name the flagged rows, and say that the size of the
+# ``single`` effect depends on how the District is treated. The dropped terms get no interval: being
+# dropped is no evidence that an effect is zero. To estimate a term whatever the selection says,
+# name it in ``keep=``:
+
+print(rs.pmreg(fit.formula, data, keep="hs_grad").tidy().loc["hs_grad"])
