@@ -1,0 +1,84 @@
+"""The second moments that every covariance and graph fit starts from."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._typing import Array
+
+_FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Moments:
+    """A sample covariance (centred, divided by ``n``), held as correlations and scales.
+
+    ``scores`` is (n, columns): the rows behind it, centred and divided by ``scales``, or None
+    if only a matrix was given. ``groups`` numbers each column's group from 0, if any were given.
+    """
+
+    correlation: Array
+    scales: Array
+    n: int
+    standardize: bool
+    scores: Array | None
+    groups: Array | None
+    seed: int
+
+    @property
+    def p(self) -> int:
+        return len(self.scales)
+
+    @property
+    def covariance(self) -> Array:
+        return self.correlation * np.outer(self.scales, self.scales)
+
+    @property
+    def matrix(self) -> Array:
+        """What the penalties act on: the correlations, or the covariances if not standardised."""
+        return self.correlation if self.standardize else self.covariance
+
+    @property
+    def units(self) -> Array:
+        """The scales that turn ``matrix`` into the covariance."""
+        return self.scales if self.standardize else np.ones(self.p)
+
+    def folds(self) -> Iterator[tuple[Array, Array]]:
+        """Yield each fold's training and held-out rows, on the scale of ``matrix``.
+
+        Both are centred on the training rows. The order of the input's rows has no effect.
+        """
+        assert self.scores is not None
+        order = np.argsort(np.einsum("ij,ij->i", self.scores, self.scores).round(9), kind="stable")
+        count = min(_FOLDS, self.n)
+        folds = np.empty(self.n, np.intp)
+        folds[order] = np.random.default_rng(self.seed).permutation(self.n) % count
+        rows = self.scores if self.standardize else self.scores * self.scales
+        for fold in range(count):
+            training = rows[folds != fold]
+            center = training.mean(axis=0)
+            training -= center
+            yield training, rows[folds == fold] - center
+
+
+def standard_scores(X: Array) -> tuple[Array, Array]:
+    """Centre and scale the columns without overflow. A constant column gets a scale of 0."""
+    high, low = X.max(axis=0), X.min(axis=0)
+    size = np.maximum(high, -low)
+    # Differences in the last digits, as between 0.3 and 0.1 + 0.2, are no variation.
+    varies = high / 2 - low / 2 > 4 * np.finfo(float).eps * size
+    unit = np.ldexp(1.0, np.frexp(size)[1] - 1)  # a power of two, so dividing is exact
+    scores = X / unit
+    scores -= scores.mean(axis=0)
+    spread = np.sqrt(np.einsum("ij,ij->j", scores, scores) / len(X))
+    scores /= np.where(varies, spread, np.inf)
+    return scores, unit * spread * varies
+
+
+def as_correlation(covariance: Array) -> Array:
+    """Scale a symmetric matrix with a positive diagonal to a unit diagonal."""
+    scales = np.sqrt(np.diag(covariance))
+    correlation = covariance / np.outer(scales, scales)
+    np.fill_diagonal(correlation, 1.0)
+    return correlation
