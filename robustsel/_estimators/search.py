@@ -10,7 +10,7 @@ import numpy as np
 
 from .._kernels.concentrate import concentrate
 from .._kernels.exchange import exchange
-from .._kernels.linear import residuals
+from .._kernels.linear import add_rows, residuals
 from .._parallel import Workers
 from .._typing import Array
 from .problem import Problem
@@ -19,6 +19,7 @@ from .starts import central_starts, elemental_starts, half_space_starts
 NO_PENALTY = np.empty(0)
 _ROUGH, _CLOSE, _EXACT = 1e-4, 1e-8, 1e-20
 _DEPTHS = np.array([1, 2, 4, -2, 8, 1, -4, 3, 14, 1, -7, 2, 1])
+_MOVABLE_ROWS = 400
 
 
 def universal_penalty(problem: Problem, h: int) -> float:
@@ -45,8 +46,9 @@ class Starts:
     def best(self, count: int) -> "Starts":
         """Keep the best few that differ. Rounding decides no tie: the earlier start wins."""
         levels = np.log(self.objectives + 1e-14).round(9)
-        rows = np.unique(levels, return_index=True)[1][:count]
-        return Starts(self.subsets[rows], self.coefs[rows], self.objectives[rows])
+        first = dict(zip(levels[::-1].tolist(), range(len(levels) - 1, -1, -1), strict=True))
+        rows = np.array([first[level] for level in sorted(first)[:count]])
+        return Starts(self.subsets.take(rows, 0), self.coefs.take(rows, 0), self.objectives[rows])
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,7 @@ class Trimming:
         """Take up to ``steps`` concentration steps from each start, in place."""
         count, cost = len(starts.coefs), self.step_seconds
         # Short calls let Ctrl-C through. Their length depends on the problem alone.
-        burst = int(np.clip(1.0 / cost, 2, steps))
+        burst = min(max(int(1.0 / cost), 2), steps)
         seconds = count * min(steps, 8) * cost
         pieces = min(
             count, max(1, int(seconds / 1e-3)), max(2 * self.workers.count, int(5 * seconds))
@@ -93,20 +95,34 @@ class Trimming:
                 break
         return starts
 
+    def _exchange(self, coef: Array, subset: Array) -> bool:
+        data, n = self.problem.data, self.problem.n
+        columns = coef.nonzero()[0] if len(self.weights) else np.arange(len(coef))
+        if not 0 < len(columns) < self.h:
+            return False
+        resid, gram = np.empty(n), np.zeros((len(columns), len(columns)))
+        residuals(data, coef, resid)
+        add_rows(gram, data, columns, subset.nonzero()[0], 1.0)
+        depths = np.minimum(np.maximum(_DEPTHS, -((self.h - len(columns)) // 2)), n - self.h)
+        count = max(_MOVABLE_ROWS, 10 * len(columns))
+        if n <= count:
+            return exchange(data, columns, gram, resid, subset, depths)
+        # Only rows near the edge of the subset stand a chance of crossing it.
+        sizes = np.abs(resid)
+        near = np.argpartition(np.abs(sizes - sizes[subset].max()), count)[:count]
+        chosen = subset[near]
+        gained = exchange(data.take(near, 1), columns, gram, resid[near], chosen, depths)
+        subset[near] = chosen
+        return gained
+
     def exchange_rows(self, starts: Starts) -> Starts:
         """Polish each start by exchanges, and keep what they gain."""
-        problem = self.problem
         trial = Starts(starts.subsets.copy(), starts.coefs.copy(), starts.objectives.copy())
 
         def run(start: int) -> bool:
-            coef, resid = trial.coefs[start], np.empty(problem.n)
-            residuals(problem.data, coef, resid)
-            columns = np.flatnonzero(coef) if len(self.weights) else np.arange(problem.size)
-            return 0 < len(columns) < self.h and exchange(
-                problem.data, columns, resid, trial.subsets[start], _DEPTHS
-            )
+            return self._exchange(trial.coefs[start], trial.subsets[start])
 
-        seconds = 10 * len(trial.coefs) * self.step_seconds
+        seconds = len(trial.coefs) * self.step_seconds
         if not any(self.workers.map(run, range(len(trial.coefs)), seconds, "polishing")):
             return starts
         self.advance(trial, 20, _CLOSE)

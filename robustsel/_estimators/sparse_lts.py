@@ -12,6 +12,7 @@ from .._typing import Array
 from .folds import training_masks, within_one_error
 from .lts import RawFit, raw_fit
 from .problem import Problem
+from .restarts import restarted
 from .robust_fit import RobustFit, conclude, least_squares
 from .screening import term_prices
 from .search import Trimming, explore, refine
@@ -115,9 +116,11 @@ def fit_sparse_lts(
         path, best = lasso_path(problem, verdict, criterion, default_rng(seed), workers)
         lam = float(path.lams[best])
     trimming = Trimming(problem, h, h * lam * problem.penalty, workers)
-    explored = explore(trimming, default_rng(seed))
+    rng = default_rng(seed)
+    explored = explore(trimming, rng)
     known = [] if verdict is None else [verdict.coef]
-    coef, subset, objective = refine(trimming, np.vstack([*known, explored.best]))
+    candidates = restarted(trimming, np.vstack([*known, explored.best]), rng)
+    coef, subset, objective = refine(trimming, candidates)
     if verdict is None:
         verdict = vet(problem, np.vstack([coef, explored.central[:1]]), h, True, workers)
     reweighted, _, converged = next(_lassos(problem, verdict.kept, np.array([lam]), coef))

@@ -9,28 +9,29 @@ import numpy as np
 
 from .._typing import Array
 from .compile import kernel
-from .linear import cholesky, inverse_root, leverages, update_gram
+from .linear import cholesky, inverse_root, leverages
 
 
 @kernel
-def exchange(data: Array, columns: Array, resid: Array, chosen: Array, depths: Array) -> bool:
+def exchange(
+    data: Array, columns: Array, gram: Array, resid: Array, chosen: Array, depths: Array
+) -> bool:
     """For each depth, add that many rows and remove as many; keep the best subset in ``chosen``.
 
-    ``resid`` must come from the fit to ``chosen``, and is overwritten. Reports any gain.
+    A negative depth removes first. ``data`` need hold only the rows that may move. ``gram`` and
+    ``resid``, which is overwritten, come from the fit to the whole subset. Reports any gain.
     """
     size, n = len(columns), len(resid)
-    gram, inside = np.empty((size, size)), np.zeros(n, np.bool_)
-    h = update_gram(gram, data, columns, inside, chosen)
     root = inverse_root(cholesky(gram, size))
     leverage, cross, direction = np.empty(n), np.empty(n), np.empty(size)
     leverages(data, columns, root, leverage)
     inverse = np.dot(root.T.copy(), root)
     side, effect = np.empty(n), np.empty(n)
     for i in range(n):
-        side[i] = -1.0 if inside[i] else 1.0
+        side[i] = -1.0 if chosen[i] else 1.0
     change, best = 0.0, 0.0
     for wanted in depths:
-        depth = min(abs(wanted), n - h if wanted > 0 else (h - size) // 2)
+        depth = abs(wanted)
         for move in range(2 * depth):
             sign = 1.0 if (move < depth) == (wanted > 0) else -1.0
             for i in range(n):
