@@ -11,7 +11,7 @@ from .._parallel import Workers
 from .._typing import Array
 from .problem import Problem
 from .robust_fit import RobustFit, conclude, truncated_variance
-from .search import NO_PENALTY, Trimming, explore, refine
+from .search import NO_PENALTY, Trimming, explore, refine, usual_effort
 from .vetting import vet
 
 
@@ -61,8 +61,10 @@ def fit_lts(
 ) -> tuple[RobustFit, RawFit]:
     problem = replace(problem, narrow=True)
     trimming = Trimming(problem, h, NO_PENALTY, workers)
-    explored = explore(trimming, rng)
-    coef, subset, objective = refine(trimming, np.vstack([explored.best, explored.central]))
+    effort = usual_effort(problem)
+    explored = explore(trimming, rng, effort)
+    candidates = np.vstack([explored.best, explored.central])
+    coef, subset, objective = refine(trimming, candidates, effort)
     verdict = vet(problem, np.vstack([coef, explored.rivals[1:]]), h, False, workers)
     fit = conclude(problem, verdict, h, False, verdict.kept, verdict.blocks)
     return fit, raw_fit(problem, coef, subset, objective, problem.size)

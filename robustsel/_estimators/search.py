@@ -20,6 +20,7 @@ NO_PENALTY = np.empty(0)
 _ROUGH, _CLOSE, _EXACT = 1e-4, 1e-8, 1e-20
 _DEPTHS = np.array([1, 2, 4, -2, 8, 1, -4, 3, 14, 1, -7, 2, 1])
 _MOVABLE_ROWS = 400
+_CHEAPEST_STEP = 2.5e-6
 
 
 def universal_penalty(problem: Problem, h: int) -> float:
@@ -132,6 +133,27 @@ class Trimming:
 
 
 @dataclass(frozen=True)
+class Effort:
+    """How hard to search: the fewest and most ``starts``, how many of them go on, and how many
+    enter each round of exchanges. ``all_rivals`` keeps each central start for reweighting."""
+
+    starts: tuple[int, int]
+    finalists: int
+    exchanges: tuple[int, ...] = ()
+    all_rivals: bool = True
+
+
+THOROUGH = Effort((60, 400), 10, (8, 3, 1))
+GLANCE = Effort((24, 160), 4)
+_BRISK = Effort((30, 30), 5, (3, 1), all_rivals=False)
+
+
+def usual_effort(problem: Problem) -> Effort:
+    """With many columns a random start is rarely free of outliers, so few are worth drawing."""
+    return _BRISK if problem.narrow and np.count_nonzero(problem.continuous) > 10 else THOROUGH
+
+
+@dataclass(frozen=True)
 class Explored:
     """Coefficients of the most promising starts, best first, and of the central starts."""
 
@@ -144,12 +166,13 @@ class Explored:
         return np.vstack([self.best[:3], self.central])
 
 
-def explore(trimming: Trimming, rng: np.random.Generator, effort: float = 1.0) -> Explored:
+def explore(trimming: Trimming, rng: np.random.Generator, effort: Effort) -> Explored:
     """Advance many starts a little way, on a small sample of the rows."""
     problem = trimming.problem
     small = trimming.on_sample(max(300, 8 * problem.size) if problem.narrow else 600)
-    sample = small.problem
-    count = int(effort * np.clip(1e-3 / small.step_seconds, 60 if problem.narrow else 16, 400))
+    sample, (fewest, most) = small.problem, effort.starts
+    affordable = int(most * _CHEAPEST_STEP / small.step_seconds)
+    count = min(most, max(fewest if problem.narrow else fewest // 4, affordable))
     n_half = min(10, count // 3, sample.n)
     central = central_starts(sample, small.h)
     size = min(sample.size, small.h) if problem.narrow else min(3, small.h)
@@ -161,24 +184,27 @@ def explore(trimming: Trimming, rng: np.random.Generator, effort: float = 1.0) -
         ]
     )
     starts = small.advance(Starts.from_subsets(subsets, problem.size), 3)
-    best = small.advance(starts.best(max(2, int(10 * effort))), 8).best(10)
+    best = small.advance(starts.best(effort.finalists), 8).best(effort.finalists)
     spread = Starts(*(part[len(central) : len(central) + n_half] for part in vars(starts).values()))
-    return Explored(best.coefs, np.vstack([starts.coefs[: len(central)], spread.best(2).coefs]))
+    rivals = starts.coefs[: len(central) * effort.all_rivals]
+    return Explored(best.coefs, np.vstack([rivals, spread.best(2).coefs]))
 
 
-def refine(trimming: Trimming, coefs: Array) -> tuple[Array, Array, float]:
+def refine(trimming: Trimming, coefs: Array, effort: Effort) -> tuple[Array, Array, float]:
     """Take candidates to a local optimum on all rows: its coefficients, subset and objective."""
     problem = trimming.problem
-    count, survivors = max(2000, 20 * problem.size), 6
+    count, survivors = max(2000, 20 * problem.size), effort.exchanges[0]
     while 2 * count < problem.n:
         stage = trimming.on_sample(count)
         starts = stage.advance(Starts.from_coefs(coefs, stage.problem.n), 3).best(survivors)
-        coefs = stage.advance(starts, 20).best(survivors).coefs
         count, survivors = 6 * count, 2
-    starts = trimming.advance(Starts.from_coefs(coefs, problem.n), 3).best(survivors + 2)
+        coefs = stage.advance(starts, 20).best(survivors).coefs
+    starts = Starts.from_coefs(coefs, problem.n)
+    if len(coefs) > survivors:
+        starts = trimming.advance(starts, 3).best(survivors)
     starts = trimming.advance(starts, 200, _CLOSE)
     if problem.n <= 20_000:
-        for count in (survivors + 2, survivors // 2, 1):
+        for count in effort.exchanges:
             starts = trimming.exchange_rows(starts.best(count))
     starts = trimming.advance(starts.best(1), 200, _EXACT)
     return starts.coefs[0], starts.subsets[0], float(starts.objectives[0])

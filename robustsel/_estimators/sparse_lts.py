@@ -15,7 +15,7 @@ from .problem import Problem
 from .restarts import restarted
 from .robust_fit import RobustFit, conclude, least_squares
 from .screening import term_prices
-from .search import Trimming, explore, refine
+from .search import Trimming, explore, refine, usual_effort
 from .start import automatic_start
 from .verdict import Verdict
 from .vetting import vet
@@ -109,18 +109,19 @@ def fit_sparse_lts(
         raise ValueError(
             f"h={h} rows cannot determine so many unpenalised coefficients. Raise lam or h."
         )
+    effort = usual_effort(problem)
     if verdict is None and (lam is None or problem.narrow):
-        verdict = automatic_start(problem, None, default_rng(seed), workers)[0]
+        verdict = automatic_start(problem, None, default_rng(seed), workers, effort)[0]
     if lam is None:
         assert verdict is not None
         path, best = lasso_path(problem, verdict, criterion, default_rng(seed), workers)
         lam = float(path.lams[best])
     trimming = Trimming(problem, h, h * lam * problem.penalty, workers)
     rng = default_rng(seed)
-    explored = explore(trimming, rng)
+    explored = explore(trimming, rng, effort)
     known = [] if verdict is None else [verdict.coef]
     candidates = restarted(trimming, np.vstack([*known, explored.best]), rng)
-    coef, subset, objective = refine(trimming, candidates)
+    coef, subset, objective = refine(trimming, candidates, effort)
     if verdict is None:
         verdict = vet(problem, np.vstack([coef, explored.central[:1]]), h, True, workers)
     reweighted, _, converged = next(_lassos(problem, verdict.kept, np.array([lam]), coef))

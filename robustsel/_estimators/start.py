@@ -7,7 +7,7 @@ import numpy as np
 from .._parallel import Workers
 from .._typing import Array
 from .problem import Problem
-from .search import NO_PENALTY, Trimming, explore, universal_penalty
+from .search import GLANCE, NO_PENALTY, THOROUGH, Effort, Trimming, explore, universal_penalty
 from .trimming_size import resolve_h
 from .verdict import Verdict, judge
 from .vetting import vet
@@ -27,25 +27,34 @@ def _sparse_candidates(
         trimming = Trimming(
             problem, rows, noise * universal_penalty(problem, rows) * shape, workers
         )
-        explored = explore(trimming, rng, effort=0.4)
+        explored = explore(trimming, rng, GLANCE)
         found += [explored.best[:1], explored.central[: None if problem.narrow else 1]]
     return np.vstack(found)
 
 
 def robust_start(
-    problem: Problem, h: int, sparse: bool, rng: np.random.Generator, workers: Workers
+    problem: Problem,
+    h: int,
+    sparse: bool,
+    rng: np.random.Generator,
+    workers: Workers,
+    effort: Effort = THOROUGH,
 ) -> Verdict:
     """Search by LTS or sparse LTS, and reweight."""
     if sparse:
         candidates = _sparse_candidates(problem, h, rng, workers)
     else:
         problem = replace(problem, narrow=True)
-        candidates = explore(Trimming(problem, h, NO_PENALTY, workers), rng).rivals
+        candidates = explore(Trimming(problem, h, NO_PENALTY, workers), rng, effort).rivals
     return vet(problem, candidates, h, True, workers)
 
 
 def automatic_start(
-    problem: Problem, h: float | None, rng: np.random.Generator, workers: Workers
+    problem: Problem,
+    h: float | None,
+    rng: np.random.Generator,
+    workers: Workers,
+    effort: Effort = THOROUGH,
 ) -> tuple[Verdict, int, bool]:
     """Return the start that suits the design, its ``h`` in rows, and whether it is sparse.
 
@@ -54,7 +63,7 @@ def automatic_start(
     """
     sparse = not problem.narrow
     rows = resolve_h(h, problem, sparse)
-    start = robust_start(problem, rows, sparse, rng, workers)
+    start = robust_start(problem, rows, sparse, rng, workers, effort)
     if sparse and problem.size + _SPARE_ROWS <= (problem.n if h is None else rows):
         full_rows = resolve_h(h, problem, False)
         full = robust_start(problem, full_rows, False, rng, workers)
