@@ -4,6 +4,7 @@ Every robust estimator works in this form, so that units, origins, the coding of
 the order of rows and columns cannot change its answer.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -92,9 +93,29 @@ class Problem:
         X = self.data[:-1]
         return np.einsum("j,ji,ji->i", self.continuous / max(1, self.continuous.sum()), X, X)
 
+    @cached_property
+    def sizes(self) -> Array:
+        return self.bounds[1:] - self.bounds[:-1]
+
+    @cached_property
+    def prices(self) -> Array:
+        """The squared score that each block must earn: ``log n`` a column, more among many."""
+        per_column = math.log(max(self.n, 3))
+        candidates = max(1, int(np.count_nonzero(self.penalty)))
+        crowding = max(0.0, 2 * math.log(candidates) - per_column)
+        return np.where(self.penalty > 0, self.sizes * per_column + crowding + 1.0, 0.0)
+
+    @cached_property
+    def block_squares(self) -> Array:
+        """Each block's sum of squares in each row. As large as the data, so for wide ones only."""
+        squares = self.data[:-1] ** 2
+        return (
+            squares if len(self.sizes) == self.size else np.add.reduceat(squares, self.bounds[:-1])
+        )
+
     def columns_of(self, blocks: Array) -> Array:
         """List the columns of the blocks marked in a boolean array."""
-        return np.flatnonzero(blocks.repeat(self.bounds[1:] - self.bounds[:-1]))
+        return (blocks if len(blocks) == self.size else blocks.repeat(self.sizes)).nonzero()[0]
 
     def design_columns(self, blocks: Array) -> Array:
         """Mark the user's columns that the marked blocks stand for."""
@@ -103,6 +124,8 @@ class Problem:
         return marked
 
     def block_norms(self, vector: Array) -> Array:
+        if len(self.sizes) == self.size:
+            return np.abs(vector)
         return np.sqrt(np.add.reduceat(vector * vector, self.bounds[:-1]))
 
     def with_margins(self, blocks: Array) -> Array:
@@ -249,8 +272,10 @@ def _canonical_order(data: Array, continuous: Array, y: Array) -> tuple[Array, T
     ties = find_ties(y[order])
     if ties.count > 1:
         distance = np.zeros(len(y))
-        for j in np.flatnonzero(continuous):
-            distance += np.abs(data[j] + 0.618)  # off centre, so that mirror images differ
+        columns, step = np.flatnonzero(continuous), max(1, 500_000 // len(y))
+        for first in range(0, len(columns), step):
+            # Off centre, so that mirror images differ.
+            distance += np.abs(data[columns[first : first + step]] + 0.618).sum(axis=0)
         order = np.lexsort((distance.round(6), y))
     return order, ties
 

@@ -52,7 +52,7 @@ def restarted(trimming: Trimming, coefs: Array, rng: np.random.Generator) -> Arr
     narrowed = replace(
         problem,
         data=problem.data[np.append(columns, problem.size)],
-        bounds=np.append(0, np.diff(problem.bounds)[blocks].cumsum()),
+        bounds=np.append(0, problem.sizes[blocks].cumsum()),
     )
     trimming = replace(trimming, problem=narrowed, weights=trimming.weights[blocks])
     trials = Starts.from_coefs(candidates.coefs.take(columns, 1), problem.n)

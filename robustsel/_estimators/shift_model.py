@@ -10,7 +10,6 @@ from .._solvers.huber import HuberLasso
 from .._typing import Array
 from .problem import Problem
 from .robust_fit import least_squares
-from .screening import term_prices
 from .verdict import Verdict
 
 _RESERVE_TERMS = 50
@@ -51,7 +50,7 @@ class ShiftModel:
         self.variance = max(start.rss / max(start.df, 1), problem.rounding**2)
         self.flag_variance = max(self.variance, problem.floor**2)
         self.rejected = problem.n - int(np.count_nonzero(start.kept))
-        self.prices = term_prices(problem)
+        self.prices = problem.prices
         self.weights = self._adaptive_weights() if adaptive else problem.penalty
         self.priced = (problem.penalty > 0) & np.isfinite(self.weights)
         self.distances = np.abs(start.resid)
@@ -71,14 +70,12 @@ class ShiftModel:
 
     def _adaptive_weights(self) -> Array:
         problem, start = self.problem, self.start
-        sizes = problem.bounds[1:] - problem.bounds[:-1]
+        sizes = problem.sizes
         norms = problem.block_norms(start.coef)
         if not start.blocks.all():
             # The best of the terms that the start dropped get the size they would have if added.
             X = problem.data[:-1]
-            lengths = (
-                np.add.reduceat((X * X) @ start.kept.astype(float), problem.bounds[:-1]) / sizes
-            )
+            lengths = problem.block_squares @ start.kept.astype(float) / sizes
             pull = problem.block_norms(X @ (start.resid * start.kept)) * ~start.blocks
             count = min(_RESERVE_TERMS, problem.n // 4)
             reserve = np.argsort(-(pull**2) / (lengths + 1e-300) / sizes)[:count]

@@ -14,7 +14,6 @@ from .lts import RawFit, raw_fit
 from .problem import Problem
 from .restarts import restarted
 from .robust_fit import RobustFit, conclude, least_squares
-from .screening import term_prices
 from .search import Trimming, explore, refine, usual_effort
 from .start import automatic_start
 from .verdict import Verdict
@@ -69,7 +68,7 @@ def lasso_path(
     problem: Problem, verdict: Verdict, criterion: str, rng: np.random.Generator, workers: Workers
 ) -> tuple[LassoPath, int]:
     """Return the lasso path on the kept rows, and the position that the criterion chooses."""
-    lams, kept, prices = _grid(problem, verdict), verdict.kept, term_prices(problem)
+    lams, kept, prices = _grid(problem, verdict), verdict.kept, problem.prices
     rows = np.count_nonzero(kept)
     variance = max(verdict.rss / max(verdict.df, 1), problem.rounding**2)
     coefs, scores = [], []

@@ -19,7 +19,7 @@ def _sparse_candidates(
     problem: Problem, h: int, rng: np.random.Generator, workers: Workers
 ) -> Array:
     """Sparse LTS fits at falling penalties, since the noise level that sets one is unknown."""
-    shape = np.sqrt(problem.bounds[1:] - problem.bounds[:-1]) * (problem.penalty > 0)
+    shape = np.sqrt(problem.sizes) * (problem.penalty > 0)
     found = []
     # Half of the rows may be too few to find the terms, so a milder trimming is tried as well.
     mild = max(h, int(0.8 * problem.n))

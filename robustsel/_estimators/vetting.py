@@ -63,7 +63,7 @@ def _neighbours(problem: Problem, verdict: Verdict) -> Iterator[Array]:
 def _trimmed_again(problem: Problem, verdict: Verdict) -> Iterator[tuple[Array, Array]]:
     """Run sparse LTS with the verdict's terms unpenalised: it finds what their shrinkage hid."""
     noise = math.sqrt(verdict.rss / max(verdict.df, 1)) + problem.floor
-    typical = noise * np.sqrt(problem.bounds[1:] - problem.bounds[:-1])
+    typical = noise * np.sqrt(problem.sizes)
     kept = int(np.count_nonzero(verdict.kept))
     for h, share in ((kept, 0.3), (max(int(0.8 * kept), (problem.n + 1) // 2), 0.2)):
         weights, coef = (
