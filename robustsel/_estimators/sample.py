@@ -77,8 +77,8 @@ def standard_scores(X: Array) -> tuple[Array, Array]:
 
 
 def as_correlation(covariance: Array) -> Array:
-    """Scale a symmetric matrix with a positive diagonal to a unit diagonal."""
-    scales = np.sqrt(np.diag(covariance))
+    """Scale a symmetric matrix to a unit diagonal. A column without variance is uncorrelated."""
+    scales = np.sqrt(np.where(np.diag(covariance) > 0, np.diag(covariance), np.inf))
     correlation = covariance / np.outer(scales, scales)
     np.fill_diagonal(correlation, 1.0)
     return correlation
