@@ -33,7 +33,8 @@ def parts_map(
     ax.set_yticks(range(len(rows)), list(map(literal, grouped.index[rows])), fontsize=8)
     shown = np.arange(0, tasks * (tasks > 1), -(-tasks // _MOST_TASK_LABELS))
     names = [literal(name, 14) for name in grouped.columns[shown]]
-    ax.set_xticks(np.append(shown, tasks + shown), names * 2, rotation=90, fontsize=8)
+    turn = 90 * (sum(len(name) + 1 for name in names) > 24)
+    ax.set_xticks(np.append(shown, tasks + shown), names * 2, rotation=turn, fontsize=8)
     ax.set_title("Shared (grouped part)", loc="left")
     ax.set_title("Private (sparse part)", loc="right")
     if count > len(rows):

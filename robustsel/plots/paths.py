@@ -30,6 +30,7 @@ def named_lines(ax: Any, frame: pd.DataFrame, **style: Any) -> None:
     first, last = scale.transform(x[[0, -1]])
     reach = (last - first) or 1.0
     ax.set_xlim(scale.inverted().transform(np.array([first - 0.03 * reach, last + 0.25 * reach])))
+    ax.margins(y=0.08)
     names = frame.columns[named].tolist()
     label_points(ax, np.full(len(named), x[-1]), values[-1, named], names, _MOST_NAMED, colors)
 

@@ -1,6 +1,6 @@
 """Plots of residuals. Each takes a frame with a row per used row, indexed by its label.
 
-The columns are ``fitted`` and ``std_resid``, and for a robust fit ``distance`` and ``kind``.
+The columns are ``fitted``, ``std_resid``, ``distance`` and ``kind``.
 """
 
 from typing import Any
@@ -18,7 +18,6 @@ from .style import (
     axes,
     drawable,
     label_points,
-    panel,
     scatter,
     spread_axis,
 )
@@ -36,18 +35,16 @@ _CANDIDATES = 60
 def _draw_rows(ax: Any, rows: pd.DataFrame, x: Array, remote_too: bool = False) -> None:
     y = drawable(rows["std_resid"].to_numpy())
     spread_axis(ax, "y", y, 4.0)
-    if "kind" in rows:
-        for kind, style in _STYLES.items():
-            if (chosen := (rows["kind"] == kind).to_numpy()).any():
-                scatter(ax, x[chosen], y[chosen], label=kind, **style)
-        quiet = ["regular"] if remote_too else ["regular", "good leverage"]
-        notable = np.flatnonzero(~rows["kind"].isin(quiet))
-    else:
-        scatter(ax, x, y, color=BLUE)
-        notable = np.flatnonzero(np.abs(y) > _LARGE)
+    for kind, style in _STYLES.items():
+        if (chosen := (rows["kind"] == kind).to_numpy()).any():
+            scatter(ax, x[chosen], y[chosen], label=kind, **style)
+    quiet = ["regular"] if remote_too else ["regular", "good leverage"]
+    notable = np.flatnonzero(~rows["kind"].isin(quiet))
     size = np.hypot(y[notable], drawable(x[notable]) * remote_too)
     most = 12 if len(notable) <= _CANDIDATES else 3  # in a crowd, labels only hide the points
-    notable = notable[np.argsort(-size, kind="stable")[:_CANDIDATES]]
+    # However remote a good row is, the outliers get their labels first.
+    good = (rows["kind"].iloc[notable] == "good leverage").to_numpy()
+    notable = notable[np.lexsort((-size, good))[:_CANDIDATES]]
     ax.set_ylabel("Standardised residual")
     ax.margins(0.07)
     label_points(ax, x[notable], y[notable], rows.index[notable].tolist(), most)
@@ -103,23 +100,3 @@ def outlier_map(rows: pd.DataFrame, cutoff: float, ax: Any = None) -> Any:
     ax.set(xlabel=label, title="Outlier map")
     ax.legend(fontsize=8, framealpha=0.6)
     return ax
-
-
-def residual_panel(
-    fitted: pd.Series, resid: pd.Series, scale: float | None = None, ax: Any = None
-) -> Any:
-    """Draw a plain regression's residuals against the fit and against normal quantiles.
-
-    Rows with a missing residual are skipped. ``scale`` defaults to the residuals' root mean
-    square, and ``ax`` holds two axes. Returns the figure.
-    """
-    used = resid.notna().to_numpy()
-    values = drawable(resid.to_numpy()[used])
-    if scale is None or not scale > 0:
-        scale = float(np.sqrt(np.mean(values**2))) or 1.0
-    rows = pd.DataFrame(
-        {"fitted": fitted.to_numpy()[used], "std_resid": values / scale}, resid.index[used]
-    )
-    left, right = panel(1, 2, ax)
-    residual_plot(rows, left)
-    return qq_plot(rows, right).figure

@@ -47,7 +47,7 @@ def panel(rows: int, columns: int, ax: Any = None) -> list[Any]:
 
 def literal(text: object, most: int = 30) -> str:
     """Make a user's text one short line that matplotlib will not read as mathematics."""
-    line = " ".join(str(text).split())
+    line = " ".join((", ".join(map(str, text)) if isinstance(text, tuple) else str(text)).split())
     if len(line) > most:
         line = f"{line[: most // 2 - 1]}...{line[2 - most // 2 :]}"
     return line.replace("$", r"\$")
@@ -106,7 +106,7 @@ def label_points(
                 abs(level - other) > _FONT_SIZE - 1 or start > end + 2 or start + width < begin - 2
                 for begin, end, other in taken
             )
-            if clear and left <= start <= right - width + 10 and bottom + 3 < level < top:
+            if clear and left <= start <= right - width + 10 and bottom + 3 < level < top - 3:
                 taken.append((start, start + width, level))
                 written += 1
                 ax.annotate(

@@ -182,7 +182,7 @@ class DirtyResults(StructuredResults):
         ----------
         kind : {"parts", "path"}
             A heat map of the grouped and the sparse part on the penalty's scale, or the
-            :attr:`path`. A robust fit of one task also has the diagnostics of ``pmreg``.
+            :attr:`path`. A robust fit of one response also has the diagnostics of ``pmreg``.
         ax : Axes, optional
             Where to draw.
         """

@@ -9,7 +9,6 @@ import pandas as pd
 
 from .._design.frame import Table as Columns
 from .._design.frame import as_frame
-from .._options import check_flag
 from .._typing import Array
 from ..exceptions import counted, listing
 from .base import per_row
@@ -21,7 +20,6 @@ from .summary import MAX_ROWS, Table, number, one_line
 
 _TASKS_PER_TABLE = 6
 _MOST_TABLES = 4
-_MOST_OUTLIERS = 15
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -198,27 +196,36 @@ class RobustMultiTaskResults(MultiTaskResults, RobustResults):
     """The result of a multi-task :func:`robustsel.dirtyreg` with ``robust=True``.
 
     With ``cbind``, a row that is an outlier in any response is left out of all.
+    ``outlier_table()`` names each row's ``task``: with ``cbind``, the one that it fits worst.
     """
 
-    def outlier_table(self, all_rows: bool = False) -> pd.DataFrame:
-        """List the outliers, or all input rows, each in the task that it fits worst."""
-        every, task = check_flag("all_rows", all_rows), self._structure.task
-        rows, used = np.flatnonzero(~self._kept | every), self._design.used
-        scale = self.scale.to_numpy()
-        scale = scale if task is None else scale[task.codes[rows], None]
+    @cached_property
+    def _scores(self) -> Array:
+        """The (rows, responses) residuals over their own task's scale."""
+        scale, task = self.scale.to_numpy(), self._structure.task
         with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
-            scores = self._resid[rows] / scale
-        worst = np.nan_to_num(np.abs(scores)).argmax(axis=1)
-        columns = {
-            "task": self._tasks[worst if task is None else task.codes[rows]].to_numpy(),
-            "observed": self._design.Y[rows, worst],
-            "fitted": self._fitted[rows, worst],
-            "resid": self._resid[rows, worst],
-            "std_resid": scores[np.arange(len(rows)), worst],
-        }
-        table = pd.DataFrame(columns, np.flatnonzero(used)[rows])
-        table = table.reindex(range(len(used))) if every else table
-        return table.set_axis(self._design.index[table.index.to_numpy()])
+            scores = self._resid / (scale if task is None else scale[task.codes, None])
+        return np.where(np.isnan(scores), 0.0, scores)
+
+    def _worst(self, values: Array) -> Array:
+        """From a (rows, responses) array, each row's entry for the response that it fits worst."""
+        return values[np.arange(self.nobs), np.abs(self._scores).argmax(axis=1)]
+
+    @property
+    def _row_tasks(self) -> pd.Index:
+        task = self._structure.task
+        return self._tasks[np.abs(self._scores).argmax(axis=1) if task is None else task.codes]
+
+    @property
+    def _std_resid(self) -> Array:
+        return self._worst(self._scores)
+
+    @property
+    def _shifts(self) -> Array:
+        return np.where(self._kept, 0.0, self._worst(self._resid))
+
+    def _row_details(self) -> dict[str, Any]:
+        return {"task": self._row_tasks.to_numpy(), **super()._row_details()}
 
     def _general_facts(self) -> list[tuple[str, str]]:
         text = str(self.breakdown)
@@ -229,17 +236,12 @@ class RobustMultiTaskResults(MultiTaskResults, RobustResults):
             )
         return [*super()._general_facts(), ("Breakdown", text)]
 
+    def _outlier_cells(self, rows: Array) -> dict[str, list[str]]:
+        parts = {"observed": self._design.Y, "fitted": self._fitted, "residual": self._resid}
+        return {
+            "task": list(map(str, self._row_tasks[rows])),
+            **{name: list(map(number, self._worst(part)[rows])) for name, part in parts.items()},
+        }
+
     def _sections(self) -> list[Table]:
-        table = self.outlier_table()
-        if not len(table):
-            return [*super()._sections(), Table("Outliers: none", (), ())]
-        shown = np.sort(np.argsort(-np.abs(table["std_resid"].to_numpy()))[:_MOST_OUTLIERS])
-        cells = [
-            [str(label), str(task), *map(number, values)]
-            for label, task, *values in table.iloc[shown].itertuples()
-        ]
-        title = f"Outliers ({len(table):,} of {counted(self.nobs, 'row')}, by row label)"
-        footer = f"The {len(shown)} largest are shown; see outlier_table()." * (
-            len(table) > len(shown)
-        )
-        return [*super()._sections(), Table(title, ["", *table.columns], cells, footer)]
+        return [*super()._sections(), self._outlier_section()]

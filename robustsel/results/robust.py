@@ -162,6 +162,9 @@ class RobustResults(RegressionResults):
         with single_threaded_blas:
             return robust_distances(self._design.X, numeric & ~self._fit.aliased, self._active)
 
+    def _row_details(self) -> dict[str, Any]:
+        return {"shift": self._shifts, "std_resid": self._std_resid}
+
     def outlier_table(self, all_rows: bool = False) -> pd.DataFrame:
         """List the outliers and the good leverage points, in the data's order and by its labels.
 
@@ -188,9 +191,7 @@ class RobustResults(RegressionResults):
         """
         distances = self._distances
         codes = 2 * self._fit.flagged + (distances.values > distances.cutoff)
-        columns = {
-            "shift": self._shifts,
-            "std_resid": self._std_resid,
+        columns = self._row_details() | {
             "distance": distances.values,
             "kind": pd.Categorical.from_codes(codes, _KINDS),
         }
@@ -227,13 +228,13 @@ class RobustResults(RegressionResults):
         }
         check_choice("kind", kind, ("panel", *drawers))
         rows = self.outlier_table(all_rows=True)[self._design.used].assign(fitted=self._fitted)
-        if not self.scale > 0:
+        if exact := not np.all(self.scale > 0):
             rows["std_resid"] = self._shifts
         chosen = list(drawers) if kind == "panel" else [kind]
         places = panel(2, 2, ax) if kind == "panel" else panel(1, 1, ax)
         for name, place in zip(chosen, places, strict=True):
             drawers[name](rows, ax=place)
-            if not self.scale > 0:
+            if exact:
                 place.set_ylabel("Residual (exact fit)")
         return places[0].figure if kind == "panel" else places[0]
 
@@ -253,31 +254,22 @@ class RobustResults(RegressionResults):
         weakest = [("Weakest level", str(breakdown.weakest_level))] * bool(breakdown.weakest_level)
         return [*super()._facts(), ("Breakdown", str(breakdown)), *weakest]
 
-    def _sections(self) -> list[Table]:
+    def _outlier_cells(self, rows: Array) -> dict[str, list[str]]:
+        parts = {"observed": self._design.Y[:, 0], "fitted": self._fitted, "residual": self._resid}
+        return {name: list(map(number, part[rows])) for name, part in parts.items()}
+
+    def _outlier_section(self) -> Table:
         rows, scores = np.flatnonzero(self._fit.flagged), self._std_resid
         if not len(rows):
-            return [*super()._sections(), Table("Outliers: none", (), ())]
-        shown = np.sort(
-            rows[
-                np.argsort(-np.abs(self._resid[rows] if self.scale == 0 else scores[rows]))[
-                    :_MAX_OUTLIERS
-                ]
-            ]
-        )
-        labels = self._labels[shown]
-        cells = [
-            (
-                str(label),
-                number(self._design.Y[i, 0]),
-                number(self._fitted[i]),
-                number(self._resid[i]),
-                number(scores[i], 3),
-            )
-            for label, i in zip(labels.tolist(), shown, strict=True)
-        ]
-        footer = f"The {len(shown)} largest are shown; see outlier_table()." * (
-            len(rows) > len(shown)
-        )
+            return Table("Outliers: none", (), ())
+        # An exact fit makes every score infinite, and then the shifts rank the rows.
+        ranks = np.lexsort((-np.abs(self._shifts[rows]), -np.abs(scores[rows])))
+        shown = np.sort(rows[ranks[:_MAX_OUTLIERS]])
+        cells = self._outlier_cells(shown) | {"std. resid": [number(v, 3) for v in scores[shown]]}
+        lines = list(zip(map(str, self._labels[shown].tolist()), *cells.values(), strict=True))
+        footer = f"The {len(shown)} largest are shown; see outlier_table()."
         title = f"Outliers ({len(rows):,} of {counted(self.nobs, 'row')}, by row label)"
-        header = ["", "observed", "fitted", "residual", "std. resid"]
-        return [*super()._sections(), Table(title, header, cells, footer)]
+        return Table(title, ["", *cells], lines, footer * (len(rows) > len(shown)))
+
+    def _sections(self) -> list[Table]:
+        return [*super()._sections(), self._outlier_section()]

@@ -162,7 +162,7 @@ class StructuredResults(RegressionResults):
         With ``robust=True``, ``kind`` may also name the diagnostics of ``pmreg``: "panel", "map",
         "residuals", "qq" or "index".
         """
-        diagnosed = isinstance(self, RobustResults) and self._estimate.params.shape[1] == 1
+        diagnosed = isinstance(self, RobustResults) and len(self._design.spec.response_names) == 1
         check_choice("kind", kind, self._PLOTS + _DIAGNOSTICS * diagnosed)
         if kind != "path" and isinstance(self, RobustResults):
             return RobustResults.plot(self, kind, ax=ax)

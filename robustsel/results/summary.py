@@ -127,10 +127,11 @@ class Summary:
 
 
 def _wrap(text: str, label: str = "") -> str:
+    # "name = value" stays on one line. The glue is a control character, which one_line removes.
     return textwrap.fill(
-        one_line(text, 2000), WIDTH, initial_indent=label, subsequent_indent=" " * len(label),
-        break_on_hyphens=False,
-    )  # fmt: skip
+        one_line(text, 2000).replace(" = ", "\0=\0"), WIDTH, initial_indent=label,
+        subsequent_indent=" " * len(label), break_on_hyphens=False,
+    ).replace("\0", " ")  # fmt: skip
 
 
 def _html(text: str) -> str:

@@ -126,7 +126,8 @@ def test_robust_fit_flags_bad_leverage_points(one_design):
     assert bad.error(fit.params) < 1.5 * clean.error(
         rs.dirtyreg(formula, clean.data, **options).params
     )
-    assert len(fit.outlier_table()) == fit.breakdown.flagged == fit.at(0.3).outliers.sum()
+    listed = fit.outlier_table()["shift"].ne(0).sum()
+    assert listed == fit.breakdown.flagged == fit.at(0.3).outliers.sum()
     assert "Outliers" in str(fit.summary())
     with pytest.warns(rs.WildRowsWarning, match="robust=True"):
         rs.dirtyreg(formula, bad.data, lam=(0.2, 0.3), **options)

@@ -9,7 +9,6 @@ import pytest
 from matplotlib.figure import Figure
 
 import robustsel as rs
-from robustsel.plots.residuals import residual_panel
 from robustsel.plots.style import label_points, scatter
 
 AWKWARD = r"_a$\bad{$"
@@ -43,7 +42,6 @@ def fit():
         lambda fit: fit.path.plot("shifts"),
         lambda fit: fit.stability(5).plot(),
         lambda fit: fit.monitor([0.6, 0.9]).plot(),
-        lambda fit: residual_panel(fit.fittedvalues, fit.resid),
     ],
 )
 def test_names_and_labels_are_drawn_as_typed(fit, draw):
@@ -96,3 +94,11 @@ def test_labels_do_not_overlap():
     ax.figure.canvas.draw()
     boxes = [text.get_window_extent().padded(-2) for text in ax.texts]
     assert boxes and not any(a.overlaps(b) for k, a in enumerate(boxes) for b in boxes[:k])
+
+
+def test_an_outlier_is_labelled_before_remote_good_rows():
+    rng = np.random.default_rng(0)
+    x = np.r_[rng.normal(size=200), np.linspace(8, 60, 30)]
+    y = x + np.r_[5.5, rng.normal(size=229)]
+    ax = rs.ltsreg("y ~ x", {"x": x, "y": y}).plot("map")
+    assert ax.texts[0].get_text() == "0"

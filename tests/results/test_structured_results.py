@@ -61,10 +61,25 @@ def test_the_heat_map_shows_both_parts():
     plt.close("all")
 
 
-def test_only_robust_fits_of_one_task_have_diagnostics():
+def test_only_robust_fits_of_one_response_have_diagnostics():
     assert len(_fit("dantzig", True).plot("panel").axes) == 4
+    assert len(_fit("task", True).plot("panel").axes) == 4
     assert _fit("cbind", True).plot("path").lines
     assert len(_fit("task", True).outlier_table(all_rows=True)) == 60
     with pytest.raises(ValueError, match="kind must be"):
         _fit("single", False).plot("qq")
     plt.close("all")
+
+
+@pytest.mark.parametrize(("name", "task"), [("cbind", "y2"), ("task", "south")])
+def test_outliers_of_several_tasks_have_a_task_and_a_kind(name, task):
+    function, formula, options = CALLS[name]
+    data = DATA.copy()
+    data.loc[[5, 7], "y2" if name == "cbind" else "y1"] += 40
+    data.loc[7, "x5"] = 15
+    fit = function(formula, data, robust=True, **options)
+    table = fit.outlier_table().loc[[5, 7]]
+    assert table["kind"].tolist() == ["vertical outlier", "bad leverage"]
+    assert table["task"].tolist() == [task, task]
+    assert_allclose(table["shift"], 40, atol=3)
+    assert_allclose(table["std_resid"], table["shift"] / fit.scale[task])
