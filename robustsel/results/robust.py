@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._estimators.distances import Distances, robust_distances
+from .._estimators.distances import Distances
 from .._estimators.robust_fit import RobustFit
 from .._options import check_choice, check_flag
-from .._parallel import single_threaded_blas
 from .._typing import Array
 from ..exceptions import counted
 from ..plots import residuals
 from ..plots.style import panel
+from .predictors import predictor_distances
 from .regression import RegressionResults
 from .summary import Table, number
 
@@ -150,17 +150,7 @@ class RobustResults(RegressionResults):
 
     @cached_property
     def _distances(self) -> Distances:
-        spec = self._design.spec
-        numeric = np.zeros(len(self._params), bool)
-        numeric[spec.bounds[0] :] = np.repeat(
-            [
-                number not in spec.margins and spec.codings.keys().isdisjoint(term)
-                for number, term in enumerate(spec.terms)
-            ],
-            np.diff(spec.bounds),
-        )
-        with single_threaded_blas:
-            return robust_distances(self._design.X, numeric & ~self._fit.aliased, self._active)
+        return predictor_distances(self._design, self._fit.aliased, self._active)
 
     def _row_details(self) -> dict[str, Any]:
         return {"shift": self._shifts, "std_resid": self._std_resid}

@@ -52,6 +52,16 @@ def test_the_table_follows_positions_and_needs_no_continuous_predictor():
         np.testing.assert_array_equal(whole["shift"], fit.shifts)
 
 
+def test_a_predictor_with_a_slope_per_level_is_measured():
+    rng = np.random.default_rng(5)
+    data = pd.DataFrame({"g": list("abc") * 30, "x": rng.normal(size=90)})
+    data["y"] = data.x * (data.g == "a") + 0.3 * rng.normal(size=90)
+    data.loc[0, "x"] = 12
+    nested, crossed = (rs.ltsreg(f, data).outlier_table() for f in ("y ~ g / x", "y ~ g * x"))
+    assert nested.loc[0, "kind"] == "bad leverage"
+    pd.testing.assert_frame_equal(nested, crossed)
+
+
 def test_flags_that_cluster_in_a_level_are_noted():
     rng = np.random.default_rng(4)
     data = pd.DataFrame({"g": np.repeat(list("abcde"), 30), "x": rng.normal(size=150)})
