@@ -1,11 +1,13 @@
 """Time dirtyreg and dantzig beside cvxpy, HiGHS and skglm, with the objectives they reach.
 
     python benchmarks/structured_speed.py [--sizes 100x50 1000x5000] [--only cvxpy highs skglm]
+                                          [--limit 8] [--full]
 
 ``ratio`` is the peer's time over that of our public call, formula and checks included, and
 ``solver_ratio`` the same over our solver on arrays, which is what the peers are given. ``excess``
 is our objective over the peer's, less 1; on a path, the mean and the largest. cvxpy gets the
-faster of Clarabel and SCS that comes within 1e-6. Without ``--full``, slow peers skip large sizes.
+faster of Clarabel and SCS that comes within 1e-6. ``--limit`` is the seconds that each of those
+may take. Without ``--full``, slow peers skip large sizes.
 """
 
 import argparse
@@ -76,10 +78,10 @@ def selector_fits(case, norm):
     )
 
 
-def against_cvxpy(case, full):
-    if case.n * case.p > 250_000 and not full:
+def against_cvxpy(case, arguments):
+    if case.n * case.p > 250_000 and not arguments.full:
         return
-    limit = 600 if full else 8
+    limit = arguments.limit
     for order, ratio in ((2, 1.7), (np.inf, 3.2)):
         lam = tuple(0.05 * np.abs(case.c).max() * np.array([1, ratio]))
 
@@ -100,7 +102,9 @@ def against_cvxpy(case, full):
         ours = case.loss(coef) + Dirty(case.labels, lam, order).value(coef)
         name, seconds, value = best_of_cvxpy(build, ours, limit)
         yield case.row(f"dirty l{order}", name, seconds, public, solver, excess=ours / value - 1)
-    norms = [L1(), KSupport(3)] + [OWL(np.linspace(2, 1, case.p))] * (case.p <= 100 or full)
+    norms = [L1(), KSupport(3)] + [OWL(np.linspace(2, 1, case.p))] * (
+        case.p <= 100 or arguments.full
+    )
     for norm in norms:
         lam, public, solver = selector_fits(case, norm)
         ours = norm.value(public().params)
@@ -111,8 +115,8 @@ def against_cvxpy(case, full):
         yield case.row(model, name, seconds, public, solver, excess=ours / value - 1)
 
 
-def against_highs(case, full):
-    if case.n * case.p > 250_000 and not full:
+def against_highs(case, arguments):
+    if case.n * case.p > 250_000 and not arguments.full:
         return
     lam, public, solver = selector_fits(case, L1())
     X, n, p = case.X, case.n, case.p
@@ -135,7 +139,7 @@ def against_highs(case, full):
     yield case.row("dantzig L1", "HiGHS", seconds, public, solver, excess=excess)
 
 
-def against_skglm(case, full):
+def against_skglm(case, _):
     import skglm
 
     common = {"fit_intercept": False, "warm_start": True}
@@ -178,13 +182,15 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", nargs="+", default=["100x50", "200x500", "1000x5000"])
     parser.add_argument("--only", nargs="+", choices=studies, default=list(studies))
+    parser.add_argument("--limit", type=float, default=8)
     parser.add_argument("--full", action="store_true")
     arguments = parser.parse_args()
     warnings.filterwarnings("ignore", "Solution may be inaccurate")
     cases = [Case(*map(int, size.split("x"))) for size in arguments.sizes]
     for name in arguments.only:
-        rows = [row for case in cases for row in studies[name](case, arguments.full)]
-        show(f"Against {name}", rows)
+        for case in cases:
+            if rows := list(studies[name](case, arguments)):
+                show(f"Against {name}", rows)
 
 
 if __name__ == "__main__":

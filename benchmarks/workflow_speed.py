@@ -1,6 +1,7 @@
 """Time resampling against plain fits, and the diagnostics on tall and wide data.
 
-python benchmarks/workflow_speed.py [--resamples 200] [--rows 1000000] [--columns 22000]
+python benchmarks/workflow_speed.py [--only resampling tall wide] [--resamples 200]
+                                    [--rows 1000000] [--columns 22000]
 """
 
 import argparse
@@ -12,6 +13,8 @@ import pandas as pd
 from harness import show, timed
 
 import robustsel as rs
+
+PARTS = ["resampling", "tall", "wide"]
 
 
 def resampling(count):
@@ -50,14 +53,18 @@ def diagnostics(n, p):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--resamples", type=int, default=200)
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--columns", type=int, default=22_000)
     options = parser.parse_args()
     plt.switch_backend("agg")
-    resampling(options.resamples)
-    shapes = [(100, 10), (options.rows, 10), (60, options.columns)]
-    show("Diagnostics (the first line includes imports)", [diagnostics(*shape) for shape in shapes])
+    if "resampling" in options.only:
+        resampling(options.resamples)
+    shapes = {"tall": (options.rows, 10), "wide": (60, options.columns)}
+    if chosen := [shapes[part] for part in options.only if part in shapes]:
+        diagnostics(100, 10)  # imports and compiled code load here, off the clock
+        show("Diagnostics", [diagnostics(*shape) for shape in chosen])
 
 
 if __name__ == "__main__":
