@@ -66,10 +66,8 @@ figure = fit.plot()
 # Plain least squares without the flagged rows confirms the diagnosis:
 
 without = smf.ols(formula, data[~fit.outliers]).fit()
-print(f"hs_grad, all rows:     {ols.params['hs_grad']:6.3f} (p = {ols.pvalues['hs_grad']:.3f})")
-print(
-    f"hs_grad, kept rows:    {without.params['hs_grad']:6.3f} (p = {without.pvalues['hs_grad']:.3f})"
-)
+for rows, model in {"all rows": ols, "kept rows": without}.items():
+    print(f"hs_grad, {rows}: {model.params['hs_grad']:.3f} (p = {model.pvalues['hs_grad']:.3f})")
 
 # %%
 # The schooling effect was made by the flagged rows. They are no errors: a flag says that one linear

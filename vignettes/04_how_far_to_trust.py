@@ -4,7 +4,7 @@ How far can I trust this fit?
 
 A robust fit makes two kinds of decision: which rows to flag, and which terms to keep. We ask how
 close the murder-rate fit of the first vignette is to breaking, and whether another sample would
-decide the same. The data is real (statsmodels' ``statecrime``); the stress test spoils copies of it.
+decide the same. The data is real (statsmodels' ``statecrime``); the stress test spoils copies.
 """
 
 # %%
