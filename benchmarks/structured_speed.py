@@ -40,7 +40,8 @@ class Case:
         self.X, Y = correlated(n, p, signals=max(6, n // 25))
         self.X, self.y, self.data = np.asfortranarray(self.X), Y[:, 0], as_frame(self.X, Y)
         self.c, self.labels = self.X.T @ self.y / n, np.arange(p) // SIZE
-        self.groups = {g: self.data.columns[1:][self.labels == g] for g in range(p // SIZE)}
+        names = list(self.data.columns[1:])
+        self.groups = {g: names[g * SIZE : (g + 1) * SIZE] for g in range(p // SIZE)}
 
     def loss(self, coef):
         return np.sum((self.y - self.X @ coef) ** 2) / (2 * self.n)
