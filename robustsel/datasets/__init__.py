@@ -2,6 +2,7 @@
 
 from .bundled import credit, load, names
 from .covariance_study import simulate_covariance
+from .graph_study import simulate_latent
 from .pmreg_study import simulate_pmreg
 from .structured_study import simulate_sparse, simulate_tasks
 
@@ -10,6 +11,7 @@ __all__ = [
     "load",
     "names",
     "simulate_covariance",
+    "simulate_latent",
     "simulate_pmreg",
     "simulate_sparse",
     "simulate_tasks",

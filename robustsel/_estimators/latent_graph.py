@@ -1,0 +1,263 @@
+"""Choose the edges and the rank of a latent-variable graph (Xu, Ma and Gu, 2017)."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .._solvers.definite import inverse, log_determinant
+from .._solvers.latent import Point, descend, gains, restart, spike_gain
+from .._typing import Array
+from .graph_criterion import bounded, edge_price
+
+_SMALL = 50  # up to this many variables, S and Z are easily confused, and more starts are cheap
+_ROUNDS = 100
+_WORTH_A_SWAP = 1.5
+
+
+@dataclass(frozen=True)
+class LatentFit:
+    """The precision ``sparse - loadings @ loadings.T``, and each rank tried on the way."""
+
+    sparse: Array
+    loadings: Array
+    ridge: float
+    converged: bool
+    ranks: Array
+    edge_counts: Array
+    criteria: Array
+
+
+def most_factors(d: int) -> int:
+    """The highest rank that leaves no more parameters than the covariance has entries."""
+    return int((2 * d + 1 - np.sqrt(8 * d + 1)) / 2)
+
+
+def _largest(scores: Array, count: int) -> Array:
+    """Flat positions of the ``count`` largest scores, largest first."""
+    flat = scores.ravel()
+    if count == 0:
+        return np.empty(0, np.intp)
+    # Nearly all scores are small, and selecting among all would cost more than a fit.
+    rows = np.sort(scores.max(axis=1))
+    found = np.flatnonzero(flat >= (rows[-count] if count <= len(rows) else 0.0))
+    return found[np.argsort(-flat[found], kind="stable")[:count]]
+
+
+def _upper(scores: Array) -> Array:
+    """Rule out all but the entries above the diagonal."""
+    np.putmask(scores, np.tri(len(scores), dtype=bool), -1.0)
+    return scores
+
+
+def _shorter(positions: Array) -> Iterator[Array]:
+    """A move, and then ever smaller parts of it to try if it fails."""
+    while len(positions):
+        yield positions
+        positions = positions[: (len(positions) + 2) // 4]
+
+
+class _Search:
+    """Local search over patterns of S. ``n_edges`` is None if the criterion is to choose it."""
+
+    def __init__(
+        self, correlation: Array, n: int, n_edges: int | None, tick: Callable[[str], None]
+    ) -> None:
+        self.sample, factor, self.ridge = bounded(correlation, n)
+        self.n, self.d, self.n_edges, self.tick = n, len(correlation), n_edges, tick
+        self.least_loss = self.d + log_determinant(factor)
+        self.diagonal = np.arange(self.d) * (self.d + 1)
+        self.inverse = inverse(factor) if n > 1.5 * self.d and not self.ridge else None
+        # Noise alone rarely gives a larger eigenvalue (Davidson and Szarek, 2001).
+        self.noise_spike = (1 + (np.sqrt(self.d) + 2) / np.sqrt(n)) ** 2
+
+    def criterion(self, point: Point) -> float:
+        latent = point.rank * float(spike_gain(self.noise_spike))
+        return self.n * (point.loss - self.least_loss + latent) + edge_price(
+            point.n_edges, self.d, self.n
+        )
+
+    def bar(self, edges: int) -> float:
+        """The squared partial correlation at which one more edge pays for itself."""
+        before, after = (edge_price(count, self.d, self.n) for count in (edges, edges + 1))
+        return -math.expm1((before - after) / self.n) if after < math.inf else math.inf
+
+    def settle(self, point: Point) -> Point:
+        """Fit closely enough to compare patterns."""
+        self.tick(f"rank {point.rank}")
+        misfit = max(point.loss - self.least_loss, 1e-10)
+        return descend(self.sample, point, min(0.2 / self.n, 1e-4 * misfit))
+
+    def polish(self, point: Point) -> Point:
+        tol = 1e-8 * np.clip(point.loss - self.least_loss, 1e-8, 10.0)
+        return descend(self.sample, point, tol)
+
+    def with_edges(self, point: Point, new: Array) -> Point:
+        pattern = np.append(point.pattern, new)
+        order = np.argsort(pattern)
+        values = np.append(point.values, np.zeros(len(new)))
+        return self.settle(replace(point, pattern=pattern[order], values=values[order]))
+
+    def without(self, point: Point, entries: Array) -> Point:
+        pattern, values = np.delete(point.pattern, entries), np.delete(point.values, entries)
+        return self.settle(restart(self.sample, pattern, values, point.rank, point.vectors))
+
+    def at_rank(self, point: Point, rank: int) -> Point:
+        return restart(self.sample, point.pattern, point.values, rank, point.vectors)
+
+    def weakest(self, point: Point) -> tuple[Array, Array]:
+        """The edges' places in the pattern and squared partial correlations, weakest first."""
+        sizes, entries = point.partial_correlations() ** 2, np.flatnonzero(point.is_edge)
+        entries = entries[np.argsort(sizes[entries], kind="stable")]
+        return entries, sizes[entries]
+
+    def promising(self, point: Point, least: float) -> tuple[Array, Array]:
+        """Each variable's best absent edge and its gain, best first, if above ``least``.
+
+        Edges at one variable compete to explain the same misfit, so they enter one at a time.
+        """
+        scores, own = gains(self.sample, point), np.arange(self.d)
+        partner = scores.argmax(axis=1)
+        new = np.unique(np.minimum(own, partner) * self.d + np.maximum(own, partner))
+        sizes = scores.ravel()[new]
+        order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes > least)]
+        return new[order], sizes[order]
+
+    def thresholded_inverse(self, rank: int) -> Point:
+        """The published start, with entries ranked as partial correlations."""
+        assert self.inverse is not None
+        roots = self.inverse.diagonal() ** -0.5
+        scores = _upper((self.inverse * roots * roots[:, None]) ** 2)
+        if self.n_edges is None:
+            edges = np.flatnonzero(scores > self.bar(self.d) * self.n / (self.n - self.d))
+        else:
+            edges = _largest(scores, self.n_edges)
+        pattern = np.sort(np.append(self.diagonal, edges))
+        return restart(
+            self.sample, pattern, self.inverse.ravel()[pattern] * (1 - self.d / self.n), rank
+        )
+
+    def no_edges(self, rank: int) -> Point:
+        """Factor analysis, which needs no inverse."""
+        return restart(self.sample, self.diagonal, np.ones(self.d), rank)
+
+    def improve(self, point: Point) -> Point:
+        point = self.settle(point)
+        if self.n_edges is None:
+            return self.select(point)
+        while point.n_edges < self.n_edges:
+            room = self.n_edges - point.n_edges
+            if room > 4 * self.d:
+                scores = _upper(gains(self.sample, point))
+                scores.ravel()[point.pattern] = -1.0
+                new = _largest(scores, room // 2)
+            else:
+                new = self.promising(point, 0.0)[0][:room]
+            if not len(new):
+                break
+            point = self.with_edges(point, new)
+        return self.swap(point)
+
+    def swap(self, point: Point) -> Point:
+        """Let in absent edges that outdo present ones, refit, and threshold back to size."""
+        for _ in range(_ROUNDS if point.n_edges else 0):
+            losses = self.weakest(point)[1]
+            margin = 0.25 if self.d <= _SMALL else _WORTH_A_SWAP
+            new, sizes = self.promising(point, max(margin * losses[0], 1e-14))
+            count = min(len(new), len(losses))
+            for part in _shorter(new[:count][sizes[:count] > margin * losses[:count]]):
+                wider = self.with_edges(point, part)
+                dropped = self.weakest(wider)[0][: len(part)]
+                if np.isin(wider.pattern[dropped], part).all():
+                    continue
+                trial = self.without(wider, dropped)
+                if trial.loss < point.loss:
+                    break
+            else:
+                break
+            point = trial
+        return point
+
+    def prune(self, point: Point) -> Point:
+        """Drop weak edges while that lowers the criterion."""
+        while True:
+            entries, sizes = self.weakest(point)
+            for part in _shorter(entries[sizes < self.bar(max(point.n_edges - 1, 0))]):
+                trial = self.without(point, part)
+                if self.criterion(trial) < self.criterion(point):
+                    break
+            else:
+                return point
+            point = trial
+
+    def select(self, point: Point) -> Point:
+        """Add and drop edges while that lowers the criterion."""
+        point = self.prune(point)
+        for _ in range(_ROUNDS):
+            # The price of an edge falls as edges are added, so weak ones can pay together.
+            new, sizes = self.promising(point, self.bar(point.n_edges + self.d // 2))
+            passes = [size > self.bar(point.n_edges + k) for k, size in enumerate(sizes)]
+            for part in _shorter(new[: np.flatnonzero(passes).max(initial=-1) + 1]):
+                trial = self.prune(self.with_edges(point, part))
+                if self.criterion(trial) < self.criterion(point) - 0.5:
+                    break
+            else:
+                break
+            point = trial
+        return point
+
+    def fit(self, rank: int, near: Point | None = None) -> Point:
+        """The best pattern found at one rank. The search starts afresh if it had to move far."""
+        found = []
+        if near is not None or self.inverse is not None:
+            start = self.thresholded_inverse(rank) if near is None else self.at_rank(near, rank)
+            found.append(self.improve(start))
+            moved = len(np.setxor1d(start.pattern, found[0].pattern, assume_unique=True))
+            if self.d > _SMALL and (moved <= len(start.pattern) / 4 or near is not None):
+                return found[0]
+        found.append(self.improve(self.no_edges(rank)))
+        return min(found, key=self.criterion)
+
+    def likely_rank(self, most: int) -> int:
+        """Count the eigenvalues that stand out once the clearest edges are accounted for."""
+        if self.inverse is None:
+            point = self.no_edges(0)
+            point = self.with_edges(point, self.promising(point, self.bar(self.d))[0])
+        else:
+            point = self.settle(self.thresholded_inverse(0))
+        width = min(10, most)
+        while True:
+            point = self.at_rank(point, width)
+            count = int(np.count_nonzero(point.strengths > self.noise_spike))
+            if count < width or width == most:
+                return count
+            width = min(2 * width, most)
+
+
+def fit_latent_graph(
+    correlation: Array, n: int, rank: int | None, n_edges: int | None, tick: Callable[[str], None]
+) -> LatentFit:
+    """Fit at the given rank, or walk from a likely rank until the criterion rises on both sides."""
+    search = _Search(correlation, n, n_edges, tick)
+    most = min(most_factors(search.d), n // 4)
+    best = search.fit(search.likely_rank(most) if rank is None else rank)
+    tried = {best.rank: (best.n_edges, search.criterion(best))}
+    reach = 0 if rank is not None else 2 if search.d <= _SMALL else 1
+    while ranks := [
+        k
+        for k in range(max(best.rank - reach, 0), best.rank + reach + 1)
+        if k not in tried and k <= most
+    ]:
+        point = search.fit(min(ranks, key=lambda k: abs(k - best.rank)), best)
+        tried[point.rank] = point.n_edges, search.criterion(point)
+        best = min(best, point, key=search.criterion)
+    best = search.polish(best)
+    tried[best.rank] = best.n_edges, search.criterion(best)
+    counts, criteria = zip(*(tried[k] for k in sorted(tried)), strict=True)
+    loadings = best.loadings()
+    loadings *= np.sign(loadings[np.abs(loadings).argmax(axis=0), np.arange(best.rank)])
+    return LatentFit(
+        best.sparse(), loadings, search.ridge, best.converged, np.array(sorted(tried)),
+        np.array(counts), np.array(criteria),
+    )  # fmt: skip

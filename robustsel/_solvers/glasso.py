@@ -1,0 +1,162 @@
+"""Minimise ``tr(sample @ P) - logdet(P)`` plus a convex penalty off the diagonal of P."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import eigh
+
+from .._kernels.graph import glasso_sweep, label_components
+from .._kernels.prox import dirty_prox
+from .._typing import Array
+from .definite import cholesky, gaussian_loss, log_determinant
+
+_SWEEPS = 2000
+_SPLITS = 5000
+_RELAXATION = 1.7
+
+
+@dataclass(frozen=True)
+class Solution:
+    """A precision matrix, its inverse to within the tolerance, and its grouped part if any."""
+
+    precision: Array
+    fitted: Array
+    converged: bool
+    grouped: Array | None = None
+
+    def rescaled(self, sizes: float | Array) -> "Solution":
+        """The same fit, without its split, for a sample whose entries are ``sizes`` times these."""
+        return Solution(self.precision / sizes, self.fitted * sizes, self.converged)
+
+
+def graphical_lasso(sample: Array, weights: Array, start: Solution | None, tol: float) -> Solution:
+    """Penalise ``sum(weights * |P|)`` for a correlation matrix, by block ascent on the dual.
+
+    Variables that no entry above its weight connects are separate problems.
+    """
+    d = len(sample)
+    labels = np.full(d, -1)
+    label_components(sample, weights, labels)
+    if not labels.any():
+        return _connected(sample, weights, start, tol)
+    precision, fitted, converged = np.eye(d), np.eye(d), True
+    for label in np.flatnonzero(np.bincount(labels) > 1):
+        members = np.flatnonzero(labels == label)
+        block = members[:, None], members
+        near = start and Solution(start.precision[block], start.fitted[block], False)
+        part = _connected(sample[block], weights[block], near, tol)
+        precision[block], fitted[block] = part.precision, part.fitted
+        converged &= part.converged
+    return Solution(precision, fitted, converged)
+
+
+def _connected(sample: Array, weights: Array, start: Solution | None, tol: float) -> Solution:
+    d = len(sample)
+    if start is None:
+        fitted, slopes = np.eye(d), np.zeros((d, d))
+    else:
+        fitted, slopes = start.fitted, start.precision / -start.precision.diagonal()[:, None]
+        np.fill_diagonal(slopes, 0.0)
+    fitted = _feasible(sample, weights, fitted)
+    residual = np.ones(d) if start is None else 1 / start.precision.diagonal()
+    moved, accuracy = 1.0, 1e-3
+    for _ in range(_SWEEPS):
+        # Early regressions need only be as exact as the matrix they use.
+        accuracy = max(min(moved / 30, accuracy / 2), 1e-3 * tol)
+        moved = glasso_sweep(sample, weights, fitted, slopes, residual, accuracy * residual.min())
+        if max(moved, accuracy) <= tol or moved == np.inf:
+            break
+    slopes /= -2 * residual[:, None]
+    precision = slopes + slopes.T
+    np.fill_diagonal(precision, 1 / residual)
+    return Solution(precision, fitted, moved <= tol)
+
+
+def _feasible(sample: Array, weights: Array, guess: Array) -> Array:
+    """A positive definite matrix near ``guess`` and within the weights of the sample.
+
+    The ascent stays positive definite only from such a start.
+    """
+    offset = guess - sample
+    clipped = np.minimum(np.maximum(offset, -weights), weights)
+    clipped += sample
+    if cholesky(clipped) is not None:
+        return clipped
+    over = np.abs(offset) > weights
+    return sample + (weights[over] / np.abs(offset[over])).min(initial=1.0) * offset
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """The entries above the diagonal, sorted into the blocks that pairs of groups make.
+
+    A block's entry of ``spans`` is the product of the sizes of its two groups.
+    """
+
+    rows: Array
+    columns: Array
+    bounds: Array
+    spans: Array
+
+    @classmethod
+    def between(cls, labels: Array) -> "Blocks":
+        rows, columns = np.triu_indices(len(labels), 1)
+        one, other = labels[rows], labels[columns]
+        block = np.minimum(one, other) * len(labels) + np.maximum(one, other)
+        order = np.argsort(block, kind="stable")
+        _, first, counts = np.unique(block, return_index=True, return_counts=True)
+        sizes = np.bincount(labels)
+        spans = sizes[one[first]] * sizes[other[first]]
+        return cls(rows[order], columns[order], np.append(0, np.cumsum(counts)), spans)
+
+    def entries(self, matrix: Array) -> Array:
+        return matrix[self.rows, self.columns]
+
+    def norms(self, entries: Array) -> Array:
+        return np.sqrt(np.add.reduceat(entries**2, self.bounds[:-1]))
+
+    def matrix(self, entries: Array, diagonal: Array) -> Array:
+        out = np.diag(diagonal)
+        out[self.rows, self.columns] = out[self.columns, self.rows] = entries
+        return out
+
+
+def dirty_graphical_lasso(
+    sample: Array, blocks: Blocks, caps: Array, radii: Array, start: Solution | None, tol: float
+) -> Solution:
+    """Penalise ``caps`` on a sparse part and ``radii`` on the blocks of a grouped part, by ADMM.
+
+    The caps and radii apply in both triangles. It stops at a duality gap of ``tol`` a variable.
+    """
+    d = len(sample)
+    precision = np.diag(1 / sample.diagonal()) if start is None else start.precision
+    dual = (np.diag(sample.diagonal()) if start is None else start.fitted) - sample
+    rho = float(np.mean(precision.diagonal())) ** -2
+    sparse, grouped = np.zeros((2, len(caps)))
+    for step in range(_SPLITS):
+        values, vectors = eigh(rho * precision - dual - sample, driver="evd", check_finite=False)
+        total = np.sqrt(values**2 + 4 * rho) + np.abs(values)
+        vectors *= np.sqrt(np.where(values > 0, total / (2 * rho), 2 / total))
+        smooth, before = vectors @ vectors.T, precision
+        point = _RELAXATION * smooth + (1 - _RELAXATION) * precision + dual / rho
+        dirty_prox(
+            blocks.entries(point), blocks.bounds, caps / rho, radii / rho, False, sparse, grouped
+        )
+        precision = blocks.matrix(sparse + grouped, point.diagonal())
+        dual = rho * (point - precision)
+        if step % 4 < 3:
+            continue
+        # The prox makes the dual feasible, and its product with the precision is the penalty.
+        factor = cholesky(sample + dual)
+        gap = (
+            np.inf
+            if factor is None
+            else gaussian_loss(sample + dual, precision) - d - log_determinant(factor)
+        )
+        if gap <= tol * d:
+            break
+        if step < _SPLITS // 5:
+            apart = np.linalg.norm(smooth - precision) / np.linalg.norm(precision)
+            moved = rho * np.linalg.norm(precision - before) / (np.linalg.norm(dual) or 1.0)
+            rho *= float(np.clip(np.sqrt(apart / max(moved, 1e-300)), 0.5, 2))
+    return Solution(precision, sample + dual, gap <= tol * d, blocks.matrix(grouped, np.zeros(d)))

@@ -1,0 +1,210 @@
+"""Maximum likelihood for a precision matrix ``S - Z Z'`` with a given pattern of S.
+
+For a given S the best Z is known. If ``sample @ S @ u = m u`` with ``u' S u = 1``, each of the
+largest ``m > 1`` gives a column ``S u sqrt(1 - 1/m)``, and lowers the loss by ``m - 1 - log m``.
+So only the entries of S are searched, by Fisher scoring with conjugate gradients.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg import eigh, qr
+
+from .._kernels.graph import edge_gains, pattern_product, pattern_sandwich
+from .._typing import Array
+from .definite import cholesky, inverse, log_determinant
+
+_STEPS = 200
+_SPARE = 2  # extra eigenvectors, which speed up the last wanted one
+_DEPTH = 4
+_DAMPING = 1e-3  # keeps a step finite where S and Z can trade places
+
+
+@dataclass(frozen=True)
+class Point:
+    """An S with its best Z. ``pattern`` holds rising flat positions in the upper triangle."""
+
+    pattern: Array
+    values: Array
+    rank: int
+    spikes: Array
+    vectors: Array
+    loss: float
+    factor: Array
+    converged: bool = False
+
+    @property
+    def n_edges(self) -> int:
+        return len(self.pattern) - len(self.factor)
+
+    @property
+    def is_edge(self) -> Array:
+        return self.pattern % (len(self.factor) + 1) != 0
+
+    @property
+    def strengths(self) -> Array:
+        """The eigenvalue m of each column of Z."""
+        return np.maximum(self.spikes[: self.rank], 1.0)
+
+    def sparse(self) -> Array:
+        return _dense(self.pattern, self.values, len(self.factor))
+
+    def loadings(self) -> Array:
+        return self.times(self.vectors[:, : self.rank]) * np.sqrt(1 - 1 / self.strengths)
+
+    def times(self, dense: Array) -> Array:
+        return _times(self.pattern, self.values, dense)
+
+    def partial_correlations(self) -> Array:
+        """The size of each entry of S, once S has a unit diagonal."""
+        rows, columns = np.divmod(self.pattern, len(self.factor))
+        roots = np.sqrt(self.values[rows == columns])
+        return np.abs(self.values) / (roots[rows] * roots[columns])
+
+
+def spike_gain(spikes: Array) -> Array:
+    """The fall in the loss from a latent variable with each eigenvalue."""
+    return spikes - 1 - np.log(spikes)
+
+
+def _dense(pattern: Array, values: Array, d: int) -> Array:
+    rows, columns = np.divmod(pattern, d)
+    out = np.zeros((d, d))
+    out[rows, columns] = out[columns, rows] = values
+    return out
+
+
+def _times(pattern: Array, values: Array, dense: Array) -> Array:
+    out = np.zeros(dense.shape)
+    pattern_product(*np.divmod(pattern, len(dense)), values, np.ascontiguousarray(dense), out)
+    return out
+
+
+def evaluate(
+    sample: Array, pattern: Array, values: Array, rank: int, guess: Array | None = None
+) -> Point | None:
+    """Find the best Z for this S, or return None if S is not positive definite."""
+    d = len(sample)
+    factor = cholesky(_dense(pattern, values, d))
+    if factor is None:
+        return None
+    width = min(rank + _SPARE, d)
+    if rank == 0:
+        spikes, vectors = np.empty(0), np.empty((d, 0))
+    elif d <= max(40, 2 * _DEPTH * width):
+        spikes, vectors = np.linalg.eigh(factor.T @ sample @ factor)
+        spikes = spikes[::-1][:width]
+        vectors = sample @ (factor @ vectors[:, ::-1][:, :width]) / np.maximum(spikes, 1e-300)
+    else:
+        spikes, vectors = _leading(sample, pattern, values, width, guess)
+    trace = 2 * sample.ravel()[pattern] @ values - values[pattern % (d + 1) == 0].sum()
+    loss = trace - log_determinant(factor) - spike_gain(np.maximum(spikes[:rank], 1.0)).sum()
+    return Point(pattern, values, rank, spikes, vectors, float(loss), factor)
+
+
+def _leading(
+    sample: Array, pattern: Array, values: Array, width: int, guess: Array | None
+) -> tuple[Array, Array]:
+    """Leading eigenpairs of ``sample @ S``, by restarted block Krylov steps from a guess."""
+    vectors = np.empty((len(sample), 0)) if guess is None else guess[:, :width]
+    missing = width - vectors.shape[1]
+    if missing:
+        vectors = np.hstack([vectors, np.random.default_rng(0).normal(size=(len(sample), missing))])
+    for _ in range(3 if missing else 1):
+        powers = [vectors]
+        for _ in range(_DEPTH - 1):
+            powers.append(sample @ _times(pattern, values, powers[-1]))
+        basis = qr(np.hstack(powers), mode="economic", check_finite=False)[0]
+        image = _times(pattern, values, basis)
+        spikes, mix = eigh(image.T @ (sample @ image), basis.T @ image, check_finite=False)
+        vectors = basis @ mix[:, ::-1][:, :width]
+    return spikes[::-1][:width], vectors
+
+
+def _slope_and_metric(sample: Array, point: Point) -> tuple[Array, Array]:
+    """The gradient in S, and the Q for which ``V -> Q V Q`` is the expected Hessian."""
+    metric = inverse(point.factor)
+    gradient = sample - metric
+    if point.rank:
+        vectors, strengths = point.vectors[:, : point.rank], point.strengths
+        gradient -= (vectors * (strengths - 1)) @ vectors.T
+        metric -= (vectors * ((1 - _DAMPING) * (strengths > 1))) @ vectors.T
+    return gradient, metric
+
+
+def gains(sample: Array, point: Point) -> Array:
+    """Guess the fall in the loss from each absent edge; zero for the entries of S.
+
+    The plain score understates it when neighbours are strongly correlated, and the score of the
+    residuals when they are not, so the larger counts.
+    """
+    gradient, metric = _slope_and_metric(sample, point)
+    out = np.zeros(sample.shape)
+    edge_gains(gradient, metric, out)
+    edge_gains(point.times(point.times(gradient).T), point.sparse(), out)
+    rows, columns = np.divmod(point.pattern, len(sample))
+    out[rows, columns] = out[columns, rows] = 0.0
+    return out
+
+
+def _direction(point: Point, slope: Array, metric: Array, counts: Array) -> Array:
+    """Solve ``Q V Q = -slope`` on the pattern, roughly. ``V -> S V S`` is nearly the inverse."""
+    rows, columns = np.divmod(point.pattern, len(metric))
+
+    def sandwich(outer: Array, values: Array) -> Array:
+        out = np.empty(len(values))
+        pattern_sandwich(rows, columns, values, outer, out)
+        return out
+
+    sparse, step, residual = point.sparse(), np.zeros(len(slope)), -slope
+    search = sandwich(sparse, residual)
+    size = first = (counts * residual) @ search
+    for _ in range(50):
+        image = sandwich(metric, search)
+        curvature = (counts * search) @ image
+        if not curvature > 0:
+            break
+        step += size / curvature * search
+        residual = residual - size / curvature * image
+        smoothed = sandwich(sparse, residual)
+        size, before = (counts * residual) @ smoothed, size
+        if size <= 1e-3 * first:
+            break
+        search = smoothed + size / before * search
+    return step
+
+
+def descend(sample: Array, point: Point, tol: float) -> Point:
+    """Improve the entries of S until a step promises, or brings, no more than ``tol``."""
+    counts = 1.0 + point.is_edge
+    rounding = 1e-14 * (abs(point.loss) + point.values @ (counts * np.sign(point.values)))
+    for _ in range(_STEPS):
+        gradient, metric = _slope_and_metric(sample, point)
+        slope = gradient.ravel()[point.pattern]
+        step = _direction(point, slope, metric, counts)
+        promise, share = -(counts * slope) @ step, 1.0
+        if promise <= tol:
+            return replace(point, converged=True)
+        while True:
+            trial = evaluate(
+                sample, point.pattern, point.values + share * step, point.rank, point.vectors
+            )
+            if trial is not None and trial.loss <= point.loss - 0.1 * share * promise + rounding:
+                break
+            share /= 2
+            if share * promise < rounding / 100:
+                return replace(point, converged=True)
+        point, fall = trial, point.loss - trial.loss
+        if fall <= tol:
+            return replace(point, converged=True)
+    return point
+
+
+def restart(
+    sample: Array, pattern: Array, values: Array, rank: int, guess: Array | None = None
+) -> Point:
+    """Evaluate an S with a positive diagonal, shrinking its edges until it is positive definite."""
+    shrink = np.where(pattern % (len(sample) + 1), 0.8, 1.0)
+    while (point := evaluate(sample, pattern, values, rank, guess)) is None:
+        values = values * shrink
+    return point
