@@ -10,11 +10,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._parallel import Workers
-from .._solvers.spectral import TrackedNuclear
-from .._solvers.superposition import penalized_parts
+from .._solvers.spectral import tracking
+from .._solvers.superposition import first_parts, penalized_parts
 from .._typing import Array
 from ..norms import L1, Norm
-from .elementary import binary_unit, structure_norm
+from .elementary import STRUCTURES, binary_unit, structure_norm
 from .held_out import held_out_matrices
 from .sample import Moments
 
@@ -64,13 +64,11 @@ class HeldOutLoss:
 
     def __init__(self, folds: Folds, structures: Sequence[str]) -> None:
         self.folds, count = folds, len(folds.tests)
-        norms = {structure: structure_norm(structure, folds.moments) for structure in structures}
-        zeros = [np.zeros(folds.whole.shape)] * len(norms)
-        self.states = [
-            _Fold([TrackedNuclear() if s == "lowrank" else norms[s] for s in norms], zeros)
-            for _ in range(count)
-        ]
-        self.spectra = list(map(self._spectrum, range(count))) if [*norms] == ["lowrank"] else []
+        norms = [structure_norm(structure, folds.moments) for structure in structures]
+        self.states = [_Fold(list(map(tracking, norms)), []) for _ in range(count)]
+        self.spectra = (
+            list(map(self._spectrum, range(count))) if [*structures] == ["lowrank"] else []
+        )
 
     def _spectrum(self, fold: int) -> tuple[Array, Array, float]:
         """In the training eigenvectors, only the diagonal of the loss depends on the penalty."""
@@ -88,9 +86,8 @@ class HeldOutLoss:
         if len(lams) == 1:
             error = state.norms[0]._prox(training, lams[0])
         else:
-            state.parts = penalized_parts(
-                training, state.norms, lams, state.parts, _TOLERANCE, _SWEEPS
-            )
+            start = state.parts or first_parts(training, state.norms, lams)
+            state.parts = penalized_parts(training, state.norms, lams, start, _TOLERANCE, _SWEEPS)
             error = sum(state.parts[1:], state.parts[0])
         error -= self.folds.tests[fold]
         return float(np.vdot(error, error))
@@ -140,7 +137,14 @@ def tuned_penalties(
     moments: Moments, structures: Sequence[str], given: Array, workers: Workers
 ) -> Array:
     """Fill in the penalties that are NaN in ``given``."""
-    folds, tuned = Folds(moments, workers), np.isnan(given)
+    # The search runs in one order, however the structures were listed.
+    order = np.argsort([STRUCTURES.index(structure) for structure in structures])
+    lams = _search(Folds(moments, workers), [structures[k] for k in order], given[order])
+    return lams[np.argsort(order)]
+
+
+def _search(folds: Folds, structures: Sequence[str], given: Array) -> Array:
+    moments, tuned = folds.moments, np.isnan(given)
     if len(structures) == 1:
         return np.array([_alone(folds, structures[0])[0] * folds.unit])
     starts = [np.array([folds.typical_penalty(structure) for structure in structures])]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._typing import Array
-from ..norms import Nuclear
+from ..norms import Norm, Nuclear
 
 _SPARE = 8
 
@@ -45,5 +45,10 @@ class TrackedNuclear(SymmetricNuclear):
             values, vectors = np.linalg.eigh(v)
         width = int(np.sum(np.abs(values) > step)) + _SPARE
         leading = np.argsort(-np.abs(values))[:width]
-        self.basis = vectors[:, leading] if 3 * width < len(v) else None
+        self.basis = vectors[:, leading] if 2 * width < len(v) else None
         return _shrunk(values, vectors, step)
+
+
+def tracking(norm: Norm) -> Norm:
+    """The norm to use for one sequence of nearby prox arguments."""
+    return TrackedNuclear() if isinstance(norm, SymmetricNuclear) else norm

@@ -18,11 +18,13 @@ import numpy as np
 from .._typing import Array
 from ..norms import L1, Norm
 from .anderson import Anderson
+from .spectral import tracking
 
 GAP = 4e-6
 VIOLATION = 1e-5
 _ITERATIONS = 5000
-_PART_STEP, _COPY_STEP = 0.35, 0.8
+_FIRST_STRIDES = (0.35, 0.8)
+_EPOCH = 60
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,14 @@ class Superposition:
     @property
     def converged(self) -> bool:
         return self.gap <= GAP and self.violation <= VIOLATION
+
+
+def first_parts(target: Array, norms: Sequence[Norm], lams: Array) -> list[Array]:
+    """Start with the one structure that explains the target most cheaply."""
+    alone = [norm._prox(target, lam) for norm, lam in zip(norms, lams, strict=True)]
+    # The penalised objective of a lone prox is (||target||^2 - ||prox||^2) / 2.
+    best = np.argmax([np.vdot(part, part) for part in alone])
+    return [part * (k == best) for k, part in enumerate(alone)]
 
 
 def penalized_parts(
@@ -76,6 +86,9 @@ class _Splitting:
         self.target, self.norms, self.lams = target, norms, lams
         self.l1 = next((k for k, norm in enumerate(norms) if isinstance(norm, L1)), None)
         self.split = [k for k in range(len(norms)) if k != self.l1]
+        self.strides = np.array(_FIRST_STRIDES)
+        self.anchor: Array | None = None
+        self.track_afresh()
         # Where a norm charges nothing, its dual ball allows no residual at all.
         ones = np.ones(target.shape)
         self.free = [norm._prox(ones, 1.0) == 1 for norm in norms]
@@ -86,15 +99,21 @@ class _Splitting:
         self.caps = np.where(self.pinned, 0.0, caps)
         self.floors = -self.caps
 
+    def track_afresh(self) -> None:
+        """Make the next proxes exact, in case the tracked subspaces have missed a direction."""
+        self.movers = [[tracking(self.norms[k]) for k in self.split] for _ in range(2)]
+
     def start(self) -> Array:
-        parts = [np.zeros(self.target.shape)] * len(self.norms)
-        if len(parts) == 1:
-            parts = [self.norms[0]._prox(self.target, self.lams[0])]
-        else:
-            parts = penalized_parts(self.target, self.norms, self.lams, parts, 3e-3, 15)
+        movers = list(map(tracking, self.norms))
+        parts = first_parts(self.target, movers, self.lams)
+        if len(parts) > 1:
+            parts = penalized_parts(self.target, movers, self.lams, parts, 5e-3, 300)
         residual = self._boxed(self.target - np.sum(parts, axis=0))
         return np.array(
-            [[parts[k] + _PART_STEP * residual for k in self.split], [residual] * len(self.split)]
+            [
+                [parts[k] + self.strides[0] * residual for k in self.split],
+                [residual] * len(self.split),
+            ]
         )
 
     def _boxed(self, values: Array) -> Array:
@@ -104,10 +123,12 @@ class _Splitting:
         """Return the Douglas-Rachford step, and keep what :meth:`certified` needs."""
         self.proxes = proxes = np.empty(state.shape)
         for slot, k in enumerate(self.split):
-            proxes[0, slot] = self.norms[k]._prox(state[0, slot], _PART_STEP * self.lams[k])
-            proxes[1, slot] = self.norms[k]._prox(state[1, slot], self.lams[k])
+            proxes[0, slot] = self.movers[0][slot]._prox(
+                state[0, slot], self.strides[0] * self.lams[k]
+            )
+            proxes[1, slot] = self.movers[1][slot]._prox(state[1, slot], self.lams[k])
         count = len(self.split)
-        give, slack = count * _PART_STEP, _COPY_STEP / count
+        give, slack = count * self.strides[0], self.strides[1] / count
         step = np.stack([proxes[0] - state[0], proxes[1] - state[1]])
         left = self.target - (proxes[0] + step[0]).sum(axis=0)
         copy = (step[1] + proxes[1]).sum(axis=0) / -count
@@ -115,16 +136,37 @@ class _Splitting:
         left -= residual
         self.dual = self._boxed(left / give)
         self.entries = np.where(np.abs(self.dual) == self.caps, left - give * self.dual, 0.0)
-        step[0] += _PART_STEP * self.dual
+        step[0] += self.strides[0] * self.dual
         step[1] += residual
         return step
+
+    def rebalanced(self, state: Array) -> Array | None:
+        """Match the strides to how far the primal and the dual points have moved since last time.
+
+        Small penalties leave the parts far to go in small steps. Return the state of the last
+        step under the new strides, or None if the old ones will do.
+        """
+        primal = np.stack([self.proxes[0], state[1] - self.proxes[1]])
+        dual = (state - primal) / self.strides.reshape(2, *[1] * (state.ndim - 1))
+        before, self.anchor = self.anchor, np.stack([primal, dual])
+        if before is None:
+            return None
+        moved = np.linalg.norm((self.anchor - before).reshape(2, 2, -1), axis=2) + 1e-14
+        factors = np.clip(np.sqrt(moved[0] / moved[1] / self.strides), 0.25, 4)
+        if np.abs(np.log2(factors)).max() < 0.7:
+            return None
+        self.strides = np.clip(self.strides * factors, 1e-3, 1e4)
+        return primal + dual * self.strides.reshape(2, *[1] * (state.ndim - 1))
 
     def certified(self, iterations: int) -> Superposition:
         """The parts of the last step, which have exact zeros and rank, with their errors."""
         parts = [np.where(self.pinned, 0.0, self.entries) for _ in self.norms]
         shares = [np.zeros(self.target.shape) for _ in self.norms]
         for slot, k in enumerate(self.split):
-            parts[k], shares[k] = self.proxes[0, slot].copy(), self.proxes[1, slot] / _COPY_STEP
+            parts[k], shares[k] = (
+                self.proxes[0, slot].copy(),
+                self.proxes[1, slot] / self.strides[1],
+            )
         residual, unshared = self.target - np.sum(parts, axis=0), self.dual - np.sum(shares, axis=0)
         for part, free in zip(parts, self.free, strict=True):
             part[free] += residual[free]
@@ -159,9 +201,14 @@ def superposition(target: Array, norms: Sequence[Norm], lams: Array) -> Superpos
         length = float(np.linalg.norm(step))
         if length <= check_at or iteration in (due, _ITERATIONS):
             found = splitting.certified(iteration)
-            if found.converged or not length:
+            if found.converged:
                 break
+            if iteration == due or length < 1e-12:
+                splitting.track_afresh()
             excess = max(found.gap / GAP, found.violation / VIOLATION)
             check_at, due = length * np.clip(1.2 / excess, 0.1, 0.85), iteration + 50
-        state = mixer.advance(state, step, length)
+        if iteration % _EPOCH == 0 and (fresh := splitting.rebalanced(state)) is not None:
+            state, mixer = fresh, Anderson(state.size)
+        else:
+            state = mixer.advance(state, step, length)
     return found
