@@ -15,6 +15,7 @@ from .functions import BINARY, BUILTINS, UNARY, as_numbers
 from .syntax import Node, label, names_in
 
 _ABSENT = object()
+NOT_SAVED = object()  # stands in a loaded fit for a function that env= did not supply
 
 
 class Evaluator:
@@ -104,7 +105,8 @@ class Evaluator:
         if calling and (name in LEARNING or name in BUILTINS):
             own = self.env.get(name)
             # The caller's own def wins; a library's function of the same name does not.
-            if getattr(own, "__globals__", {}).get("__name__") != self.env.get("__name__", ""):
+            home = getattr(own, "__globals__", {}).get("__name__")
+            if own is None or (self.fitting and home != self.env.get("__name__", "")):
                 return LEARNING.get(name) or BUILTINS[name]
         if (value := self.from_caller(name, calling)) is not _ABSENT:
             return value
@@ -120,8 +122,7 @@ class Evaluator:
         if owner and self.knows(owner):
             return _attribute(self.lookup(owner, calling=False), attribute)
         if calling:
-            where = "Define it before the call" if self.fitting else "Pass it to rs.load as env="
-            raise FormulaError(f"The formula calls {name}, which is not defined. {where}.")
+            raise FormulaError(f"The formula calls {name}, which is not defined. Define it first.")
         raise self.table.unknown(name)
 
     def knows(self, name: str) -> bool:
@@ -131,8 +132,15 @@ class Evaluator:
 
     def from_caller(self, name: str, calling: bool) -> Any:
         value = self.env.get(name, _ABSENT)
+        if value is NOT_SAVED:
+            raise FormulaError(
+                f"The formula uses {name}, which is not saved with a fit. Supply it with "
+                f"rs.load(path, env={{{name!r}: {name}}})."
+            )
         if value is _ABSENT or (calling and not callable(value)):
             return _ABSENT
+        if value is np and name in ("np", "numpy"):
+            return value
         self.borrowed[name] = value
         if not isinstance(
             value, int | float | str | list | tuple | np.generic | np.ndarray | pd.Series

@@ -104,6 +104,14 @@ class Spec:
         refuse_infinite(offset[:, None], ["The offset"], table)
         return matrix, offset, table.frame.index
 
+    @staticmethod
+    def codes_of(data: Any, column: str, levels: tuple[Any, ...]) -> Array:
+        """Number the rows by the level in a column outside the formula; -1 for a gap."""
+        table = Table(as_frame(data))
+        if column not in table.positions:
+            raise table.unknown(column)
+        return Coding(levels, ()).codes(pd.Series(table.column(column)), column)
+
     def _read(self, evaluator: Evaluator, variable: Node) -> Array:
         value = evaluator.variable(variable)
         if variable in self.codings:

@@ -1,13 +1,16 @@
 """What every result shares."""
 
+import io
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from .._options import check_flag
 from .._typing import Array
 from ..exceptions import Note
 from .summary import Summary, Table, one_line
@@ -58,6 +61,35 @@ class Results(ABC):
         """Report the fit. The report prints as text, shows as HTML, and has ``as_latex()``."""
         notes = [note.text for note in self.notes]
         return Summary(self._title(), self._facts(), self._sections(), [*notes, *self._remarks()])
+
+    def save(self, path: str | os.PathLike[str], data: bool = True) -> None:
+        """Write the fit to a file that :func:`robustsel.load` reads.
+
+        Parameters
+        ----------
+        path : path
+            A file that is already there is replaced only once the new one is complete.
+        data : bool
+            False leaves out every row and row label. The fit still predicts and summarises.
+        """
+        from .rowless import without_rows
+        from .saving import save
+
+        save(self if check_flag("data", data) else without_rows(self), path)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from .saving import load, write
+
+        file = io.BytesIO()
+        write(self, file)
+        return load, (file,)
+
+    # A fit never changes, and a copy made by pickling would lose the caller's functions.
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {one_line(self._headline(), 200)}>"

@@ -1,0 +1,128 @@
+"""A fit without its rows, for sharing.
+
+Nothing is stripped from the full fit. Instead the public values listed here are copied into a new
+record, so a field that a result class gains later stays out unless it is added to these lists.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .. import exceptions
+from .._design import Spec
+from ..exceptions import DataError, Note
+from .base import Results
+from .covariance import CovarianceResults
+from .summary import Table
+
+_VALUES = (
+    "nobs", "converged", "tuning", "formula", "params", "penalized_params", "selected", "scale",
+    "rsquared", "df_resid", "bse", "tvalues", "pvalues", "breakdown", "sparse", "grouped",
+    "groups", "partial_corr", "n_edges",
+    "covariance", "correlation", "components", "precision", "edges", "lowrank", "loadings", "rank",
+)  # fmt: skip
+_METHODS = ("tidy", "cov_params", "conf_int")
+
+
+class RowsNotSavedError(DataError, AttributeError):
+    """The fit was saved with ``data=False``, and this needs the full fit."""
+
+    def __init__(self, what: str) -> None:
+        super().__init__(
+            f"{what} is not available, because this fit was saved with data=False and holds no "
+            "rows. Save the original fit with data=True."
+        )
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class RowlessResults(Results):
+    """What :func:`robustsel.load` returns for a fit saved with ``data=False``."""
+
+    _values: dict[str, Any]
+    _answers: dict[str, Any]
+    _texts: tuple[str, str]
+    _fact_lines: list[tuple[str, str]]
+    _estimates: list[Table]
+    _spec: Spec | None
+
+    @property
+    def nobs(self) -> int:
+        return self._values["nobs"]
+
+    @property
+    def converged(self) -> bool:
+        return self._values["converged"]
+
+    @property
+    def tuning(self) -> dict[str, Any]:
+        return dict(self._values["tuning"])
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        if name in self._values:
+            value = self._values[name]
+            return value.copy() if isinstance(value, pd.Series | pd.DataFrame | list) else value
+        if name not in self._answers:
+            raise RowsNotSavedError(name)
+
+        def answer(*arguments: Any, **options: Any) -> Any:
+            if arguments or options:
+                raise RowsNotSavedError(f"{name}() with options")
+            return self._answers[name].copy()
+
+        return answer
+
+    def predict(self, newdata: Any = None) -> Any:
+        """Predict the response for new data, as the full fit does."""
+        if newdata is None or self._spec is None:
+            raise RowsNotSavedError("predict() without new data")
+        params = self._values["params"]
+        active = params.to_numpy().reshape(len(params), -1).any(axis=1)
+        X, offset, index = self._spec.new_rows(newdata, active)
+        predicted = (X[:, active] @ params.to_numpy()[active]).T + offset
+        if params.ndim == 1:
+            return pd.Series(predicted, index, name="predicted")
+        if (task := params.columns.name) is None:
+            return pd.DataFrame(predicted.T, index, params.columns)
+        tasks = self._spec.codes_of(newdata, task, tuple(params.columns))
+        own = np.where(tasks < 0, np.nan, predicted[tasks, np.arange(len(index))])
+        return pd.Series(own, index, name="predicted")
+
+    def _title(self) -> str:
+        return self._texts[0]
+
+    def _headline(self) -> str:
+        return self._texts[1]
+
+    def _facts(self) -> list[tuple[str, str]]:
+        return self._fact_lines
+
+    def _sections(self) -> list[Table]:
+        return self._estimates
+
+    def _remarks(self) -> list[str]:
+        return ["Saved without its rows, and without the details of notes, which can name rows."]
+
+
+def _estimate_tables(fit: Results) -> list[Table]:
+    if isinstance(fit, CovarianceResults):
+        return fit._estimates()
+    return [table for table in fit._sections() if table.title.startswith("Coefficients")]
+
+
+def without_rows(fit: Results) -> RowlessResults:
+    if isinstance(fit, RowlessResults):
+        return fit
+    causes = dict.fromkeys(note.warning for note in fit.notes if note.warning)
+    return RowlessResults(
+        tuple(Note(getattr(exceptions, cause).__doc__ or cause, cause) for cause in causes),
+        {name: getattr(fit, name) for name in _VALUES if hasattr(fit, name)},
+        {name: getattr(fit, name)() for name in _METHODS if hasattr(fit, name)},
+        (fit._title(), fit._headline()),
+        fit._facts(),
+        _estimate_tables(fit),
+        getattr(fit, "_design").spec if hasattr(fit, "predict") else None,  # noqa: B009
+    )

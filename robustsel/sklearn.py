@@ -1,0 +1,139 @@
+"""The robust regressions as scikit-learn estimators."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ._typing import Array
+from .api.pmreg import pmreg
+from .api.trimmed import ltsreg, sparselts
+from .results.regression import linear_predictor
+
+__all__ = ["LTSRegressor", "PMRegressor", "SparseLTSRegressor"]
+
+
+class _Regressor(RegressorMixin, BaseEstimator):
+    _fitter: ClassVar[Callable[..., Any]]
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Fit to a numeric matrix without gaps, and a response."""
+        X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=2)
+        names = list(getattr(self, "feature_names_in_", (f"x{j}" for j in range(X.shape[1]))))
+        response = "y"
+        while response in names:
+            response += "_"
+        frame = pd.DataFrame(np.column_stack([X, y]), columns=[*names, response], copy=False)
+        options = self.get_params()
+        intercept, seed = options.pop("fit_intercept"), options.pop("random_state")
+        if not isinstance(seed, int | np.integer):
+            seed = int(check_random_state(seed).randint(2**31 - 1))
+        formula = f"{response} ~ ." + ("" if intercept else " - 1")
+        self.results_ = type(self)._fitter(formula, frame, rng=seed, progress=False, **options)
+        params = self.results_.params.to_numpy()
+        self.intercept_ = float(params[0]) if intercept else 0.0
+        self.coef_ = params[-X.shape[1] :].copy()
+        self.outliers_ = self.results_.outliers.to_numpy()
+        self.scale_ = self.results_.scale
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """Predict the response."""
+        check_is_fitted(self)
+        X = validate_data(self, X, dtype=np.float64, reset=False)
+        return linear_predictor(X, self.coef_) + self.intercept_
+
+
+class PMRegressor(_Regressor):
+    """:func:`robustsel.pmreg` for scikit-learn, with the same options.
+
+    Fitting sets ``coef_``, ``intercept_``, ``outliers_``, ``scale_`` and the full ``results_``.
+
+    Examples
+    --------
+    >>> import robustsel as rs
+    >>> data = rs.datasets.load("hbk")
+    >>> int(PMRegressor().fit(data[["X1", "X2", "X3"]], data["Y"]).outliers_.sum())
+    10
+    """
+
+    _fitter = pmreg
+
+    def __init__(
+        self,
+        *,
+        h: float | str = "auto",
+        start: str = "auto",
+        lam: float | None = None,
+        mu: float | None = None,
+        adaptive: bool = True,
+        refit: bool = True,
+        criterion: str = "auto",
+        keep: Any = None,
+        standardize: bool = True,
+        fit_intercept: bool = True,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.h = h
+        self.start = start
+        self.lam = lam
+        self.mu = mu
+        self.adaptive = adaptive
+        self.refit = refit
+        self.criterion = criterion
+        self.keep = keep
+        self.standardize = standardize
+        self.fit_intercept = fit_intercept
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+
+class LTSRegressor(_Regressor):
+    """:func:`robustsel.ltsreg` for scikit-learn. Its attributes are as in :class:`PMRegressor`."""
+
+    _fitter = ltsreg
+
+    def __init__(
+        self,
+        *,
+        h: float | None = None,
+        fit_intercept: bool = True,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.h = h
+        self.fit_intercept = fit_intercept
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+
+class SparseLTSRegressor(_Regressor):
+    """:func:`robustsel.sparselts` for scikit-learn, with attributes as in :class:`PMRegressor`."""
+
+    _fitter = sparselts
+
+    def __init__(
+        self,
+        *,
+        h: float = 0.75,
+        lam: float | None = None,
+        criterion: str = "bic",
+        keep: Any = None,
+        standardize: bool = True,
+        fit_intercept: bool = True,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.h = h
+        self.lam = lam
+        self.criterion = criterion
+        self.keep = keep
+        self.standardize = standardize
+        self.fit_intercept = fit_intercept
+        self.random_state = random_state
+        self.n_jobs = n_jobs
