@@ -30,6 +30,7 @@ _STYLES = {
 }
 _LARGE = 2.5
 _CANDIDATES = 60
+_CROWD = 500
 
 
 def _draw_rows(ax: Any, rows: pd.DataFrame, x: Array, remote_too: bool = False) -> None:
@@ -37,7 +38,9 @@ def _draw_rows(ax: Any, rows: pd.DataFrame, x: Array, remote_too: bool = False) 
     spread_axis(ax, "y", y, 4.0)
     for kind, style in _STYLES.items():
         if (chosen := (rows["kind"] == kind).to_numpy()).any():
-            scatter(ax, x[chosen], y[chosen], label=kind, **style)
+            # A crowd of remote good rows would hide the far more common regular ones.
+            behind = kind == "good leverage" and chosen.sum() > _CROWD
+            scatter(ax, x[chosen], y[chosen], label=kind, zorder=1.5 if behind else 2, **style)
     quiet = ["regular"] if remote_too else ["regular", "good leverage"]
     notable = np.flatnonzero(~rows["kind"].isin(quiet))
     size = np.hypot(y[notable], drawable(x[notable]) * remote_too)

@@ -116,9 +116,10 @@ class Summary:
                     _tabular("l" + "r" * (len(table.rows[0]) - 1), table.header, table.rows)
                 )
             if table.footer:
-                parts.append(rf"\noindent {_latex(table.footer)}")
+                parts.append(rf"\smallskip\noindent {_latex(table.footer)}")
         parts += [
-            rf"\noindent{{\small {k}. {_latex(note)}}}" for k, note in enumerate(self.notes, 1)
+            rf"\smallskip\noindent{{\small [{k}] {_latex(note)}}}"
+            for k, note in enumerate(self.notes, 1)
         ]
         return "\n\n".join(parts) + "\n"
 
