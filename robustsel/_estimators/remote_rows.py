@@ -1,33 +1,198 @@
-"""Find the rows that lie far from the cloud of the others."""
+"""Find the rows that lie far from the cloud of the others.
+
+Half of the rows, those least suspect, form a reference that then admits every row it can
+explain. A row is remote by its distance, by a single cell, or along a leading direction: in many
+columns the distance alone would drown the other two.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg.lapack import dpotrf, dtrtrs
 
 from .._typing import Array
-from .distances import robust_distances
+from .cloud import measure, principal_axes
+from .scaling import CELL_LIMIT, MAD_TO_SD, robust_location_scale
+
+_SEARCH_ROWS = 2000
+_LEADING = 10
+_ROWS_PER_COLUMN = 3
+_DISCRETE_REACH = 15.0
+_TRUSTED_SHARE, _TRUSTED_ROWS = 0.6, 30
+_SKETCH = 32
 
 
 @dataclass(frozen=True)
 class RemoteRows:
-    """Each row's robust distance, flagged beyond ``cutoff``. The search rested on ``h`` rows."""
+    """Each row's distance, as a multiple of its cutoff, and the column of its farthest cell.
+
+    The search rested on ``h`` rows.
+    """
 
     distances: Array
-    cutoff: float
+    columns: Array
     h: int
 
     @property
     def flagged(self) -> Array:
-        return self.distances > self.cutoff
+        return self.distances > 1
+
+
+def _robust_scores(X: Array) -> tuple[Array, Array]:
+    """Put the columns on a robust scale, and mark those that are mostly tied or two-valued.
+
+    The scale of those is the usual size of a departure, so that a rare category is not remote.
+    """
+    center, spread, tied = robust_location_scale(X.T / 4)  # quartered, lest differences overflow
+    Z = X / 4 - center
+    discrete = tied | ((Z.min(axis=0) == Z) | (Z.max(axis=0) == Z)).all(axis=0)
+    for j in np.flatnonzero(discrete):
+        departures = np.sort(np.abs(Z[np.abs(Z[:, j]) > 1e-14 * abs(center[j]), j]))
+        spread[j] = departures[(len(departures) - 1) // 2] if len(departures) else np.inf
+    with np.errstate(over="ignore"):
+        Z /= spread
+    return np.clip(Z, -CELL_LIMIT, CELL_LIMIT, out=Z), discrete
+
+
+def _middle(values: Array) -> tuple[Array, Array]:
+    """The median and the scaled MAD along the first axis."""
+    center = np.median(values, axis=0)
+    return center, MAD_TO_SD * np.median(np.abs(values - center), axis=0) + 1e-12
+
+
+def _excess(values: Array) -> Array:
+    center, spread = _middle(values)
+    return (values - center) / spread
+
+
+def _rounding_variance(Z: Array) -> float:
+    """The variance that rounding to the columns' grids adds. No finer pattern can be trusted."""
+    gaps = np.diff(np.sort(Z, axis=0), axis=0)
+    return float(np.mean(np.where(gaps > 0, gaps, 1.0).min(axis=0, initial=1.0) ** 2) / 12)
+
+
+def _cluster_axes(Z: Array) -> Array:
+    """The leading directions of all rows, with far ones drawn in. A cluster makes one of them."""
+    lengths = np.linalg.norm(Z, axis=1)
+    bounded = Z * np.minimum(1, 1.5 * np.median(lengths) / (lengths + 1e-300))[:, None]
+    return principal_axes(bounded - bounded.mean(axis=0))[1][:, :_LEADING]
+
+
+def _least_suspect(Z: Array, axes: Array, h: int, ridge: float) -> Array:
+    """List ``h`` rows that stand out in no way. A tight cluster stands out by being too near."""
+    cells, along = np.abs(Z).max(axis=1), np.abs(_excess(Z @ axes)).max(axis=1)
+    prior = np.maximum(along - 3, _excess(np.log1p(cells)) - 2)
+    suspicion = np.maximum(prior, _excess(np.linalg.norm(Z, axis=1) ** (2 / 3)))
+    for _ in range(3):
+        excess = _excess(np.cbrt(measure(Z, np.argsort(suspicion)[:h], ridge).squared))
+        suspicion = np.maximum.reduce([prior, excess, -excess - 2])
+    return np.argsort(suspicion)[:h]
+
+
+def _distances(Z: Array, axes: Array, reference: Array, ridge: float, searched: int) -> Array:
+    """Each row's largest ratio to a cutoff that Gaussian rows rarely pass.
+
+    Where the bulk spreads more than Gaussian rows would, the cutoffs widen to suit. The
+    reference was chosen among ``searched`` of the rows.
+    """
+    from scipy.special import chdtri, fdtri, ndtri, stdtrit
+
+    (n, p), m = Z.shape, len(reference)
+    level = float(np.clip(0.02 / n, 5e-5, 5e-4))
+    found, reach = measure(Z, reference, ridge), -ndtri(level)
+    # Outliers inflate the spread of all rows, but a small reference may be tight by selection.
+    bulk = reference if m >= max(_TRUSTED_SHARE * searched, _TRUSTED_ROWS) else np.arange(n)
+    if m >= _ROWS_PER_COLUMN * p:
+        gaussian = fdtri(p, m - p, 1 - level) / fdtri(p, m - p, 0.5)
+    else:
+        gaussian, reach = chdtri(p, level) / chdtri(p, 0.5), -stdtrit(max(n / 2, 3), level)
+    center, spread = _middle(np.cbrt(found.squared[bulk]))
+    # Near copies of one row can pull the median down to nothing, but not the mean.
+    typical = max(center**3, 0.9 * min(found.squared[reference].mean(), p))
+    ratios = [np.sqrt(found.squared / max(typical * gaussian, (center + reach * spread) ** 3))]
+    along = Z @ axes
+    along -= along[reference].mean(axis=0)
+    along /= np.sqrt(np.mean(along[reference] ** 2, axis=0) + ridge + 1e-7)
+    for values in (found.cells, np.hstack([found.scores[:, :_LEADING], along])):
+        largest = np.abs(values).max(axis=1)
+        center, spread = _middle(np.sqrt(largest[bulk]))
+        gaussian = -stdtrit(m - 1, level / 2 / values.shape[1]) * np.sqrt(1 + 2 / m)
+        ratios.append(largest / max(gaussian, (center - ndtri(level) * spread) ** 2))
+    return np.maximum.reduce(ratios)
+
+
+def _continuous_distances(Z: Array) -> Array:
+    n, p = Z.shape
+    # Rows are taken evenly by length, so that the input's order has no effect.
+    count = min(n, max(_SEARCH_ROWS, 8 * p))
+    order = np.lexsort((Z.sum(axis=1), _lengths(Z)))
+    sample = order[((np.arange(count) + 0.5) * n / count).astype(int)]
+    part = Z[sample]
+    axes, ridge = _cluster_axes(part), _rounding_variance(part)
+    reference = np.sort(_least_suspect(part, axes, count // 2 + 1, ridge))
+    for _ in range(40):
+        distances = _distances(part, axes, reference, ridge, count)
+        # The nearest rows come first, lest a lenient start let in the edge of a cluster.
+        room = len(reference) + count // 8 + 1
+        near = np.argsort(distances, kind="stable")[: min(room, np.sum(distances <= 1))]
+        if len(grown := np.union1d(reference, near)) == len(reference):
+            break
+        reference = grown
+    return (
+        _distances(Z, axes, sample[reference], ridge, count)
+        if count < n
+        else distances[order.argsort()]
+    )
 
 
 def remote_rows(X: Array) -> RemoteRows:
-    every = np.ones(X.shape[1], bool)
-    found = robust_distances(X, every, every)
-    return RemoteRows(found.values, 1.4 * found.cutoff, len(X) // 2 + 1)
+    """Flag the remote rows of (rows, columns) data, but always fewer than half."""
+    (Z, discrete), h = _robust_scores(X), len(X) // 2 + 1
+    distances = np.abs(Z[:, discrete]).max(axis=1, initial=0.0) / _DISCRETE_REACH
+    if not discrete.all():
+        continuous = Z[:, ~discrete] if discrete.any() else Z
+        distances = np.maximum(distances, _continuous_distances(continuous))
+    distances /= max(1.0, np.partition(distances, h - 1)[h - 1])
+    return RemoteRows(distances, np.abs(Z).argmax(axis=1), h)
 
 
-def driving_rows(X: Array) -> Array:
-    """Mark the rows that are remote enough to drive a covariance that is not robust."""
-    found = remote_rows(X)
-    return found.distances > 2 * found.cutoff
+def _looks_clean(scores: Array, correlation: Array) -> bool:
+    """A quick test that no row stands out, in length or along a column or a leading direction."""
+    n, p = scores.shape
+    sketch = np.random.default_rng(0).standard_normal((p, _SKETCH)) if p > _SKETCH else np.eye(p)
+    basis = np.linalg.qr(correlation @ (correlation @ (correlation @ sketch)))[0]
+    values, rotation = np.linalg.eigh(basis.T @ correlation @ basis)
+    leading = scores @ (basis @ rotation)
+    views = [leading / np.sqrt(np.maximum(values, 1e-8))]
+    if n > 2 * p > 2 * _SKETCH:
+        root = dpotrf(correlation + 1e-6 * np.eye(p), lower=True)[0]
+        whitening = dtrtrs(root, sketch, lower=True, trans=1)[0]
+        views.append(scores @ (whitening / np.linalg.norm(sketch, axis=0)))
+    lengths = [_lengths(view) for view in views]
+    if min(n // 2, p) > _SKETCH:
+        lengths.append(_lengths(scores) - _lengths(leading))
+    far = any(_excess(np.cbrt(each)).max() > 3.5 + np.log10(n) / 2 for each in lengths)
+    return not (far or any(map(_is_lumpy, [scores, *views])))
+
+
+def _lengths(rows: Array) -> Array:
+    return np.einsum("ij,ij->i", rows, rows)
+
+
+def _is_lumpy(scores: Array) -> bool:
+    """Whether any of these standard columns has long tails, or is nearly two points."""
+    n, squares = len(scores), scores**2
+    kurtosis = np.einsum("ij,ij->j", squares, squares) / n
+    skewness = np.einsum("ij,ij->j", squares, scores) / n
+    split = (kurtosis > 0.9) & (kurtosis - skewness**2 < 1.15)
+    return bool(np.any(split | (kurtosis > 3.5 + 35 / np.sqrt(n))))
+
+
+def driving_rows(X: Array, scores: Array, correlation: Array) -> Array:
+    """Mark the rows remote enough to drive a covariance: the X behind these standard scores."""
+    if _looks_clean(scores, correlation):
+        return np.zeros(len(X), bool)
+    distances = remote_rows(X).distances
+    wild = distances > 1.4
+    # The cutoffs lie beyond four standard deviations, so this much adds half to some variance.
+    return wild & (np.sum((4 * distances[wild]) ** 2) > len(X) / 2)

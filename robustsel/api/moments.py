@@ -61,11 +61,11 @@ def read_sample(
         names, X = design.spec.column_names[first:], design.X[:, first:]
         labels, group_names = _read_groups(groups, names)
         remote = remote_rows(X) if robust else None
-        rows = Rows(design.spec.formula, design.used, design.index, remote)
+        rows = Rows(design.spec.formula, design.used, design.index, names, remote)
         scores, scales = standard_scores(X if remote is None else X[~remote.flagged])
         _check_scales(scales, names, X, rows)
-        n, notes = len(scores), [*design.notes, *_row_notes(X, rows)]
-        covariance = scores.T @ scores
+        n, covariance = len(scores), scores.T @ scores / len(scores)
+        notes = [*design.notes, *_row_notes(X, rows, scores, covariance)]
     else:
         if formula is not None or data is not None:
             raise ValueError("Pass either a formula and data, or cov= and nobs=, not both.")
@@ -143,10 +143,10 @@ def _check_scales(
         )
 
 
-def _row_notes(X: Array, rows: Rows) -> list[Note]:
+def _row_notes(X: Array, rows: Rows, scores: Array, correlation: Array) -> list[Note]:
     if rows.remote is not None:
         return _robust_notes(rows.remote)
-    wild = driving_rows(X)
+    wild = driving_rows(X, scores, correlation)
     if not wild.any():
         return []
     text = (

@@ -25,6 +25,7 @@ class Rows:
     formula: str
     used: Array
     index: pd.Index
+    columns: tuple[str, ...]
     remote: RemoteRows | None
 
     @property
@@ -127,14 +128,15 @@ class CovarianceResults(Results):
         Returns
         -------
         DataFrame
-            ``distance`` is the robust distance, flagged beyond ``attrs["distance_cutoff"]``.
+            ``distance`` is a multiple of the cutoff, so a row is flagged beyond 1. ``column``
+            holds the row's most extreme cell.
         """
         rows, remote = self._vetted()
         table = per_row(remote.distances, rows.used, rows.index, "distance").to_frame()
-        if not check_flag("all_rows", all_rows):
-            table = table[self.outliers.to_numpy()]
-        table.attrs["distance_cutoff"] = remote.cutoff
-        return table
+        columns = np.full(len(table), None)
+        columns[rows.used] = np.array(rows.columns, object)[remote.columns]
+        table["column"] = columns
+        return table if check_flag("all_rows", all_rows) else table[self.outliers.to_numpy()]
 
     def _headline(self) -> str:
         text = f"{counted(len(self._sample.names), 'column')}, {counted(self.nobs, 'row')}"
@@ -161,9 +163,12 @@ class CovarianceResults(Results):
         if not len(table):
             return [*self._estimates(), Table("Outliers: none", (), ())]
         shown = table.iloc[np.sort(np.argsort(-table["distance"].to_numpy())[:_MAX_OUTLIERS])]
-        cells = [(str(label), number(distance, 3)) for label, distance in shown["distance"].items()]
-        footer = f"Rows beyond a distance of {table.attrs['distance_cutoff']:.3g} are left out."
+        cells = [(str(label), number(far, 3), column) for label, far, column in shown.itertuples()]
+        footer = "Distances are multiples of the cutoff."
         if len(table) > len(shown):
             footer += f" The {len(shown)} farthest are shown; see outlier_table()."
         title = f"Outliers ({len(table):,} of {counted(self.nobs, 'row')}, by row label)"
-        return [*self._estimates(), Table(title, ["", "distance"], cells, footer)]
+        return [
+            *self._estimates(),
+            Table(title, ["", "distance", "most extreme in"], cells, footer),
+        ]
