@@ -1,6 +1,7 @@
 """What every norm offers."""
 
 from abc import ABC, abstractmethod
+from dataclasses import astuple
 from typing import Any
 
 import numpy as np
@@ -44,6 +45,13 @@ def signs(x: Array) -> Array:
     return np.where(x < 0, -1.0, 1.0)
 
 
+def _same(one: Any, other: Any) -> bool:
+    """Compare nested tuples of arrays by value."""
+    if isinstance(one, tuple) and isinstance(other, tuple):
+        return len(one) == len(other) and all(map(_same, one, other))
+    return np.array_equal(one, other)
+
+
 class Norm(ABC):
     """A norm :math:`R`, with its dual :math:`R^*(u) = \\max \\{u'x : R(x) \\le 1\\}`."""
 
@@ -70,6 +78,12 @@ class Norm(ABC):
 
     def check_shape(self, shape: tuple[int, ...]) -> None:  # noqa: B027  (most shapes suit)
         """Raise ValueError if the norm is not defined for arrays of this shape."""
+
+    def __eq__(self: Any, other: Any) -> bool:
+        return type(self) is type(other) and _same(astuple(self), astuple(other))
+
+    def __hash__(self) -> int:
+        return hash(type(self))
 
     def _read(self, values: Any) -> Array:
         array = np.atleast_1d(finite_array("The argument of a norm", values))

@@ -1,5 +1,7 @@
 """Each norm against the identities of convex analysis, and against cvxpy."""
 
+import copy
+
 import cvxpy as cp
 import numpy as np
 import pytest
@@ -72,6 +74,12 @@ def test_k_support_projection_matches_cvxpy(k):
         cp.CLARABEL
     )
     assert_allclose(KSupport(k).project_dual(v, 0.5), u.value, atol=1e-4)
+
+
+def test_norms_are_equal_when_their_settings_are():
+    twins = copy.deepcopy(NORMS)
+    assert np.array_equal([[a == b for a in NORMS] for b in twins], np.eye(len(NORMS)))
+    assert len({*NORMS, *twins}) == len(NORMS)
 
 
 def test_free_entries_and_symmetry():
