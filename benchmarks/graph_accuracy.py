@@ -55,7 +55,8 @@ def sparse(sizes, runs, d=50, n=400):
             data = pd.DataFrame(draw(covariance, n, generator)).add_prefix("x")
             options = {
                 "l1": {}, "mcp": {"penalty": "mcp"}, "scad": {"penalty": "scad"},
-                "l1, groups": {"groups": groups}, "mcp, groups": {"groups": groups, "penalty": "mcp"},
+                "l1, groups": {"groups": groups},
+                "mcp, groups": {"groups": groups, "penalty": "mcp"},
             }  # fmt: skip
             fits = {
                 name: rs.dirtygraph("~ .", data, progress=False, **option).precision.to_numpy()

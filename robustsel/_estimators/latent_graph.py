@@ -13,6 +13,7 @@ from .graph_criterion import bounded, edge_price
 
 _SMALL = 50  # up to this many variables, S and Z are easily confused, and more starts are cheap
 _ROUNDS = 100
+_HOPE = 3  # what a search can still gain, in multiples of what its next round promises
 _WORTH_A_SWAP = 1.5
 
 
@@ -70,13 +71,13 @@ class _Search:
         self.diagonal = np.arange(self.d) * (self.d + 1)
         self.inverse = inverse(factor) if n > 1.5 * self.d and not self.ridge else None
         # Noise alone rarely gives a larger eigenvalue (Davidson and Szarek, 2001).
-        self.noise_spike = (1 + (np.sqrt(self.d) + 2) / np.sqrt(n)) ** 2
+        noise_spike = (1 + (np.sqrt(self.d) + 2) / np.sqrt(n)) ** 2
+        # With many rows, the BIC of d loadings of size 1 / sqrt(d) is the higher price.
+        self.rank_price = max(n * float(spike_gain(noise_spike)), self.d * math.log(n / self.d))
 
     def criterion(self, point: Point) -> float:
-        latent = point.rank * float(spike_gain(self.noise_spike))
-        return self.n * (point.loss - self.least_loss + latent) + edge_price(
-            point.n_edges, self.d, self.n
-        )
+        price = point.rank * self.rank_price + edge_price(point.n_edges, self.d, self.n)
+        return self.n * (point.loss - self.least_loss) + price
 
     def bar(self, edges: int) -> float:
         """The squared partial correlation at which one more edge pays for itself."""
@@ -87,11 +88,14 @@ class _Search:
         """Fit closely enough to compare patterns."""
         self.tick(f"rank {point.rank}")
         misfit = max(point.loss - self.least_loss, 1e-10)
-        return descend(self.sample, point, min(0.2 / self.n, 1e-4 * misfit))
+        return descend(self.sample, point, min(0.2 / self.n, 3e-3 * misfit), 25)
 
     def polish(self, point: Point) -> Point:
-        tol = 1e-8 * np.clip(point.loss - self.least_loss, 1e-8, 10.0)
-        return descend(self.sample, point, tol)
+        """Fit to a small share of the misfit that remains, so that an exact model comes out so."""
+        before = math.inf
+        while (misfit := min(max(point.loss - self.least_loss, 1e-9), 10.0)) < before / 2:
+            point, before = descend(self.sample, point, 1e-8 * misfit, 500), misfit
+        return point
 
     def with_edges(self, point: Point, new: Array) -> Point:
         pattern = np.append(point.pattern, new)
@@ -131,6 +135,8 @@ class _Search:
         scores = _upper((self.inverse * roots * roots[:, None]) ** 2)
         if self.n_edges is None:
             edges = np.flatnonzero(scores > self.bar(self.d) * self.n / (self.n - self.d))
+            if len(edges) > 2 * self.d:  # with many rows, the low-rank part passes the bar too
+                edges = _largest(scores, 2 * self.d)
         else:
             edges = _largest(scores, self.n_edges)
         pattern = np.sort(np.append(self.diagonal, edges))
@@ -142,10 +148,10 @@ class _Search:
         """Factor analysis, which needs no inverse."""
         return restart(self.sample, self.diagonal, np.ones(self.d), rank)
 
-    def improve(self, point: Point) -> Point:
+    def improve(self, point: Point, rival: float) -> Point:
         point = self.settle(point)
         if self.n_edges is None:
-            return self.select(point)
+            return self.select(point, rival)
         while point.n_edges < self.n_edges:
             room = self.n_edges - point.n_edges
             if room > 4 * self.d:
@@ -183,20 +189,26 @@ class _Search:
         """Drop weak edges while that lowers the criterion."""
         while True:
             entries, sizes = self.weakest(point)
-            for part in _shorter(entries[sizes < self.bar(max(point.n_edges - 1, 0))]):
+            weak = entries[sizes < self.bar(max(point.n_edges - 1, 0))]
+            for part in _shorter(weak):
                 trial = self.without(point, part)
                 if self.criterion(trial) < self.criterion(point):
                     break
             else:
                 return point
             point = trial
+            if len(part) < len(weak):
+                return point
 
-    def select(self, point: Point) -> Point:
-        """Add and drop edges while that lowers the criterion."""
+    def select(self, point: Point, rival: float) -> Point:
+        """Add and drop edges while that lowers the criterion, and ``rival`` is within reach."""
         point = self.prune(point)
         for _ in range(_ROUNDS):
             # The price of an edge falls as edges are added, so weak ones can pay together.
             new, sizes = self.promising(point, self.bar(point.n_edges + self.d // 2))
+            hope = _HOPE * self.n * (sizes - self.bar(point.n_edges) / 2).clip(0).sum()
+            if self.criterion(point) - hope > rival:
+                break
             passes = [size > self.bar(point.n_edges + k) for k, size in enumerate(sizes)]
             for part in _shorter(new[: np.flatnonzero(passes).max(initial=-1) + 1]):
                 trial = self.prune(self.with_edges(point, part))
@@ -209,52 +221,73 @@ class _Search:
 
     def fit(self, rank: int, near: Point | None = None) -> Point:
         """The best pattern found at one rank. The search starts afresh if it had to move far."""
-        found = []
+        found, rival = [], math.inf if near is None else self.criterion(near)
         if near is not None or self.inverse is not None:
             start = self.thresholded_inverse(rank) if near is None else self.at_rank(near, rank)
-            found.append(self.improve(start))
+            found.append(self.improve(start, rival))
             moved = len(np.setxor1d(start.pattern, found[0].pattern, assume_unique=True))
             if self.d > _SMALL and (moved <= len(start.pattern) / 4 or near is not None):
                 return found[0]
-        found.append(self.improve(self.no_edges(rank)))
+        found.append(self.improve(self.no_edges(rank), rival))
         return min(found, key=self.criterion)
 
-    def likely_rank(self, most: int) -> int:
-        """Count the eigenvalues that stand out once the clearest edges are accounted for."""
-        if self.inverse is None:
-            point = self.no_edges(0)
-            point = self.with_edges(point, self.promising(point, self.bar(self.d))[0])
-        else:
-            point = self.settle(self.thresholded_inverse(0))
+    def clearest_edges(self) -> Point:
+        """A quick fit with no hidden variable."""
+        if self.inverse is not None:
+            return self.settle(self.thresholded_inverse(0))
+        point = self.no_edges(0)
+        return self.with_edges(point, self.promising(point, self.bar(self.d))[0][: self.n_edges])
+
+    def likely_rank(self, point: Point, most: int) -> int:
+        """Count the eigenvalues that stand out. Far weaker ones may only be missing edges."""
         width = min(10, most)
         while True:
             point = self.at_rank(point, width)
-            count = int(np.count_nonzero(point.strengths > self.noise_spike))
+            worth = self.n * spike_gain(point.strengths)
+            count = int(np.count_nonzero(worth > max(self.rank_price, worth.max(initial=0) / 10)))
             if count < width or width == most:
                 return count
             width = min(2 * width, most)
 
 
+def _walk_ranks(search: _Search) -> tuple[Point, dict[int, tuple[float, int]]]:
+    """Go from a likely rank, or from 0, to one that its neighbours cannot beat.
+
+    Returns that fit, and the best criterion with its number of edges at each rank tried.
+    """
+    most, reach = min(most_factors(search.d), search.n // 4), 2 if search.d <= _SMALL else 1
+    tried: dict[int, tuple[float, int]] = {}
+
+    def score(point: Point) -> float:
+        entry = search.criterion(point), point.n_edges
+        tried[point.rank] = min(entry, tried.get(point.rank, entry))
+        return entry[0]
+
+    plain = search.clearest_edges()
+    best = search.fit(search.likely_rank(plain, most))
+    if best.rank > 1:
+        best = min(best, search.improve(plain, score(best)), key=score)
+    del plain
+    while True:
+        for step in (-1, 1, -2, 2)[: 2 * reach]:
+            if 0 <= best.rank + step <= most:
+                point = search.fit(best.rank + step, best)
+                if score(point) < score(best) - 1e-6:
+                    best = point
+                    break
+        else:
+            return best, tried
+
+
 def fit_latent_graph(
     correlation: Array, n: int, rank: int | None, n_edges: int | None, tick: Callable[[str], None]
 ) -> LatentFit:
-    """Fit at the given rank, or walk from a likely rank until the criterion rises on both sides."""
+    """Fit a correlation matrix of ``n`` rows. ``rank`` and ``n_edges`` are tuned if None."""
     search = _Search(correlation, n, n_edges, tick)
-    most = min(most_factors(search.d), n // 4)
-    best = search.fit(search.likely_rank(most) if rank is None else rank)
-    tried = {best.rank: (best.n_edges, search.criterion(best))}
-    reach = 0 if rank is not None else 2 if search.d <= _SMALL else 1
-    while ranks := [
-        k
-        for k in range(max(best.rank - reach, 0), best.rank + reach + 1)
-        if k not in tried and k <= most
-    ]:
-        point = search.fit(min(ranks, key=lambda k: abs(k - best.rank)), best)
-        tried[point.rank] = point.n_edges, search.criterion(point)
-        best = min(best, point, key=search.criterion)
+    best, tried = _walk_ranks(search) if rank is None else (search.fit(rank), {})
     best = search.polish(best)
-    tried[best.rank] = best.n_edges, search.criterion(best)
-    counts, criteria = zip(*(tried[k] for k in sorted(tried)), strict=True)
+    tried[best.rank] = search.criterion(best), best.n_edges
+    criteria, counts = zip(*(tried[k] for k in sorted(tried)), strict=True)
     loadings = best.loadings()
     loadings *= np.sign(loadings[np.abs(loadings).argmax(axis=0), np.arange(best.rank)])
     return LatentFit(

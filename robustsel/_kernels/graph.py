@@ -7,6 +7,7 @@ from .compile import kernel
 from .prox import soft
 
 _PASSES = 12
+_BAND = 112
 
 
 @kernel
@@ -180,26 +181,25 @@ def pattern_product(rows: Array, columns: Array, values: Array, dense: Array, ou
 
 @kernel
 def pattern_sandwich(rows: Array, columns: Array, values: Array, outer: Array, out: Array) -> None:
-    """The entries of ``outer @ V @ outer`` on the pattern of V, whose ``rows`` must not fall."""
-    d, width, e = len(outer), 16, 0
-    block, image, line = np.zeros((d, width)), np.empty((d, width)), np.empty(d)
+    """The entries of ``outer @ V @ outer`` on the pattern of V, whose ``rows`` must not fall.
+
+    It takes a band of columns at a time, so that the product in between stays in the cache.
+    """
+    d, width, e = len(outer), min(len(outer), _BAND), 0
+    band, image, line = np.zeros((d, width)), np.empty((d, width)), np.empty(d)
     for start in range(0, d, width):
         stop = min(start + width, d)
         for k in range(d):
-            for b in range(stop - start):
-                block[k, b] = outer[k, start + b]
+            source, target, cleared = outer[k, start:stop], band[k], image[k]
+            for b in range(len(source)):
+                target[b] = source[b]
             for b in range(width):
-                image[k, b] = 0.0
-        for f in range(len(values)):
-            i, j = rows[f], columns[f]
-            value = values[f] if i != j else values[f] / 2
-            for b in range(width):
-                image[i, b] += value * block[j, b]
-            for b in range(width):
-                image[j, b] += value * block[i, b]
+                cleared[b] = 0.0
+        pattern_product(rows, columns, values, band, image)
         for i in range(start, stop):
+            column = image[:, i - start]
             for k in range(d):
-                line[k] = image[k, i - start]
+                line[k] = column[k]
             while e < len(values) and rows[e] == i:
                 other, total = outer[columns[e]], 0.0
                 for k in range(d):

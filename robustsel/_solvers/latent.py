@@ -14,10 +14,21 @@ from .._kernels.graph import edge_gains, pattern_product, pattern_sandwich
 from .._typing import Array
 from .definite import cholesky, inverse, log_determinant
 
-_STEPS = 200
 _SPARE = 2  # extra eigenvectors, which speed up the last wanted one
 _DEPTH = 4
 _DAMPING = 1e-3  # keeps a step finite where S and Z can trade places
+
+
+class _Inverse:
+    """Holds a Cholesky factor until the inverse is first needed, and then the inverse alone."""
+
+    def __init__(self, factor: Array) -> None:
+        self.matrix, self.inverted = factor, False
+
+    def __call__(self) -> Array:
+        if not self.inverted:
+            self.matrix, self.inverted = inverse(self.matrix), True
+        return self.matrix
 
 
 @dataclass(frozen=True)
@@ -30,16 +41,16 @@ class Point:
     spikes: Array
     vectors: Array
     loss: float
-    factor: Array
+    inverse: _Inverse
     converged: bool = False
 
     @property
     def n_edges(self) -> int:
-        return len(self.pattern) - len(self.factor)
+        return len(self.pattern) - len(self.vectors)
 
     @property
     def is_edge(self) -> Array:
-        return self.pattern % (len(self.factor) + 1) != 0
+        return self.pattern % (len(self.vectors) + 1) != 0
 
     @property
     def strengths(self) -> Array:
@@ -47,7 +58,7 @@ class Point:
         return np.maximum(self.spikes[: self.rank], 1.0)
 
     def sparse(self) -> Array:
-        return _dense(self.pattern, self.values, len(self.factor))
+        return _dense(self.pattern, self.values, len(self.vectors))
 
     def loadings(self) -> Array:
         return self.times(self.vectors[:, : self.rank]) * np.sqrt(1 - 1 / self.strengths)
@@ -57,7 +68,7 @@ class Point:
 
     def partial_correlations(self) -> Array:
         """The size of each entry of S, once S has a unit diagonal."""
-        rows, columns = np.divmod(self.pattern, len(self.factor))
+        rows, columns = np.divmod(self.pattern, len(self.vectors))
         roots = np.sqrt(self.values[rows == columns])
         return np.abs(self.values) / (roots[rows] * roots[columns])
 
@@ -99,7 +110,7 @@ def evaluate(
         spikes, vectors = _leading(sample, pattern, values, width, guess)
     trace = 2 * sample.ravel()[pattern] @ values - values[pattern % (d + 1) == 0].sum()
     loss = trace - log_determinant(factor) - spike_gain(np.maximum(spikes[:rank], 1.0)).sum()
-    return Point(pattern, values, rank, spikes, vectors, float(loss), factor)
+    return Point(pattern, values, rank, spikes, vectors, float(loss), _Inverse(factor))
 
 
 def _leading(
@@ -123,12 +134,12 @@ def _leading(
 
 def _slope_and_metric(sample: Array, point: Point) -> tuple[Array, Array]:
     """The gradient in S, and the Q for which ``V -> Q V Q`` is the expected Hessian."""
-    metric = inverse(point.factor)
-    gradient = sample - metric
-    if point.rank:
-        vectors, strengths = point.vectors[:, : point.rank], point.strengths
-        gradient -= (vectors * (strengths - 1)) @ vectors.T
-        metric -= (vectors * ((1 - _DAMPING) * (strengths > 1))) @ vectors.T
+    vectors, strengths = point.vectors[:, : point.rank], point.strengths
+    gradient = (vectors * (1 - strengths)) @ vectors.T
+    gradient += sample
+    gradient -= point.inverse()
+    metric = (vectors * ((_DAMPING - 1) * (strengths > 1))) @ vectors.T
+    metric += point.inverse()
     return gradient, metric
 
 
@@ -141,14 +152,21 @@ def gains(sample: Array, point: Point) -> Array:
     gradient, metric = _slope_and_metric(sample, point)
     out = np.zeros(sample.shape)
     edge_gains(gradient, metric, out)
-    edge_gains(point.times(point.times(gradient).T), point.sparse(), out)
+    del metric
+    gradient = point.times(gradient).T.copy()
+    edge_gains(point.times(gradient), point.sparse(), out)
     rows, columns = np.divmod(point.pattern, len(sample))
     out[rows, columns] = out[columns, rows] = 0.0
     return out
 
 
-def _direction(point: Point, slope: Array, metric: Array, counts: Array) -> Array:
-    """Solve ``Q V Q = -slope`` on the pattern, roughly. ``V -> S V S`` is nearly the inverse."""
+def _direction(sample: Array, point: Point, counts: Array) -> tuple[Array, Array]:
+    """The slope on the pattern, and a rough solution there of ``Q V Q = -slope``.
+
+    ``V -> S V S`` is nearly the inverse map, and so serves as the preconditioner.
+    """
+    slope, metric = _slope_and_metric(sample, point)
+    slope = slope.ravel()[point.pattern]
     rows, columns = np.divmod(point.pattern, len(metric))
 
     def sandwich(outer: Array, values: Array) -> Array:
@@ -171,17 +189,15 @@ def _direction(point: Point, slope: Array, metric: Array, counts: Array) -> Arra
         if size <= 1e-3 * first:
             break
         search = smoothed + size / before * search
-    return step
+    return slope, step
 
 
-def descend(sample: Array, point: Point, tol: float) -> Point:
+def descend(sample: Array, point: Point, tol: float, steps: int) -> Point:
     """Improve the entries of S until a step promises, or brings, no more than ``tol``."""
     counts = 1.0 + point.is_edge
     rounding = 1e-14 * (abs(point.loss) + point.values @ (counts * np.sign(point.values)))
-    for _ in range(_STEPS):
-        gradient, metric = _slope_and_metric(sample, point)
-        slope = gradient.ravel()[point.pattern]
-        step = _direction(point, slope, metric, counts)
+    for _ in range(steps):
+        slope, step = _direction(sample, point, counts)
         promise, share = -(counts * slope) @ step, 1.0
         if promise <= tol:
             return replace(point, converged=True)

@@ -1,0 +1,144 @@
+"""What both graph fits promise on awkward data."""
+
+from functools import partial
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+
+import robustsel as rs
+
+FITS = {
+    "l1": rs.dirtygraph,
+    "mcp": partial(rs.dirtygraph, penalty="mcp"),
+    "groups": partial(rs.dirtygraph, groups={"a": ["v0", "v1", "v2"], "b": ["v3", "v4"]}),
+    "latent": rs.latentgraph,
+}
+every_fit = pytest.mark.parametrize("fit", FITS.values(), ids=FITS)
+
+
+def chain(n=200, d=10, rho=0.6):
+    covariance = rho ** np.abs(np.subtract.outer(np.arange(d), np.arange(d)))
+    X = np.random.default_rng(0).normal(size=(n, d)) @ np.linalg.cholesky(covariance).T
+    return pd.DataFrame(X).add_prefix("v")
+
+
+def share_of_chain(result):
+    """How many of the strongest edges join neighbours."""
+    count = len(result.precision) - 1
+    pairs = result.edges.head(count).itertuples()
+    return sum(int(edge.target[1:]) - int(edge.source[1:]) == 1 for edge in pairs) / count
+
+
+def assert_sound(result):
+    np.linalg.cholesky(result.precision)
+    identity = np.eye(len(result.precision))
+    np.testing.assert_allclose(result.precision @ result.covariance, identity, atol=1e-6)
+    assert result.converged
+
+
+@every_fit
+def test_the_graph_depends_on_no_units_order_or_form(fit):
+    data, units = chain(), np.logspace(-8, 12, 10)
+    base = fit("~ .", data)
+    assert share_of_chain(base) == 1
+    assert_sound(base)
+    scaled = fit("~ .", data * units + 1e3 * units)
+    pd.testing.assert_frame_equal(scaled.edges, base.edges, atol=1e-6)
+    np.testing.assert_allclose(scaled.precision * np.outer(units, units), base.precision, atol=1e-5)
+    shuffled = fit("~ .", data.iloc[::-1, ::-1]).precision.iloc[::-1, ::-1]
+    np.testing.assert_allclose(shuffled, base.precision, atol=1e-3)
+    given = fit(cov=data.cov(ddof=0), nobs=200)
+    pd.testing.assert_frame_equal(given.precision, base.precision, atol=1e-6)
+
+
+@every_fit
+@pytest.mark.parametrize(("n", "d", "rho"), [(20, 40, 0.9), (40, 40, 0.9), (200, 10, 0.999)])
+def test_wide_and_nearly_collinear_data(fit, n, d, rho):
+    result = fit("~ .", chain(n, d, rho))
+    assert_sound(result)
+    assert share_of_chain(result) > 0.6
+
+
+@every_fit
+@pytest.mark.parametrize("n", [3, 5])
+def test_very_few_rows(fit, n):
+    result = fit(cov=chain(n).cov(), nobs=n)
+    assert_sound(result)
+    assert result.n_edges < 10
+
+
+@every_fit
+def test_a_strong_common_cause(fit):
+    rng = np.random.default_rng(1)
+    result = fit("~ .", chain(60, 20) + np.outer(rng.normal(size=60), rng.uniform(3, 6, 20)))
+    assert_sound(result)
+    assert share_of_chain(result) > 0.7
+    assert getattr(result, "rank", 1) == 1
+
+
+@every_fit
+def test_independent_columns_get_no_edges(fit):
+    assert fit("~ .", chain(300, 20, 0.0)).edges.empty
+
+
+@every_fit
+def test_redundant_columns(fit):
+    data = chain()
+    with pytest.warns(rs.AliasedColumnWarning, match="const7|twin"):
+        result = fit("~ .", data.assign(const7=7.0, twin=2 * data.v3))
+    pd.testing.assert_frame_equal(result.precision, fit("~ .", data).precision, atol=1e-6)
+    result = fit("~ .", data.assign(total=data.v0 + data.v9))
+    assert_sound(result)
+    assert "singular" in str(result.summary())
+
+
+@every_fit
+def test_sentinel_rows_make_no_silent_edge(fit):
+    data, rows = chain(), [5, 50, 95, 140]
+    data.loc[rows, ["v1", "v6"]] = -999.0
+    with pytest.warns(rs.WildRowsWarning, match="robust=True"):
+        assert_sound(fit("~ .", data))
+    result = fit("~ .", data, robust=True)
+    assert result.outliers[rows].all()
+    assert share_of_chain(result) == 1
+    assert result.partial_corr.loc["v1", "v6"] == 0
+
+
+@pytest.mark.parametrize(("fit", "rank"), [(rs.dirtygraph, 0), (rs.latentgraph, 2)])
+def test_wild_rows_cost_a_robust_fit_little(fit, rank):
+    clean, wild = (
+        rs.datasets.simulate_latent(n=1000, d=40, rank=rank, contamination=share)
+        for share in (0, 0.05)
+    )
+    result = fit("~ .", wild.data, robust=True)
+    assert result.outliers[wild.outliers].all()
+    assert wild.error(result.precision) <= 1.3 * clean.error(fit("~ .", clean.data).precision)
+
+
+@every_fit
+def test_edges_and_networkx_agree_with_the_matrix(fit):
+    result = fit("~ .", chain().assign(alone=np.random.default_rng(5).normal(size=200)))
+    graph, precision = result.to_networkx(), result.precision
+    assert list(graph) == list(precision)
+    assert graph.number_of_edges() == result.n_edges == len(result.edges)
+    assert result.edges["partial_corr"].abs().is_monotonic_decreasing
+    for a, b, size in graph.edges(data="partial_corr"):
+        assert size == pytest.approx(-precision[a][b] / np.sqrt(precision[a][a] * precision[b][b]))
+    assert result.edges["source"][0] in str(result.summary())
+
+
+@every_fit
+@pytest.mark.parametrize("rho", [0.0, 0.6])
+def test_every_plot_draws(fit, rho):
+    result = fit("~ .", chain(rho=rho).rename(columns={"v9": r"$\oops_{1$"}))
+    assert len(result.plot().axes) == 3
+    for kind in ("network", "components", "tuning"):
+        result.plot(kind).figure.canvas.draw()
+    ax = plt.subplots()[1]
+    assert result.path.plot(ax=ax) is ax
+    ax.figure.canvas.draw()
+    plt.close("all")
+    with pytest.raises(ValueError, match="kind"):
+        result.plot("map")
