@@ -35,6 +35,11 @@ def most_factors(d: int) -> int:
     return int((2 * d + 1 - np.sqrt(8 * d + 1)) / 2)
 
 
+def copied_columns(sparse: Array, loadings: Array) -> Array:
+    """The columns that the hidden variables all but determine: Heywood cases."""
+    return np.flatnonzero((loadings**2).sum(axis=1) > 0.95 * sparse.diagonal())
+
+
 def _largest(scores: Array, count: int) -> Array:
     """Flat positions of the ``count`` largest scores, largest first."""
     flat = scores.ravel()
@@ -128,21 +133,30 @@ class _Search:
         order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes > least)]
         return new[order], sizes[order]
 
+    def thresholded(self, precision: Array, rank: int, caution: float = 1.0) -> Point:
+        """Start from the largest entries of a precision matrix, ranked as partial correlations."""
+        roots = precision.diagonal() ** -0.5
+        scores = _upper((precision * roots * roots[:, None]) ** 2)
+        count = self.n_edges
+        if count is None:
+            # With many rows the low-rank part passes the bar too, so the start is kept sparse.
+            count = min(int(np.count_nonzero(scores > caution * self.bar(self.d))), 2 * self.d)
+        pattern = np.sort(np.append(self.diagonal, _largest(scores, count)))
+        return restart(self.sample, pattern, precision.ravel()[pattern] / caution, rank)
+
     def thresholded_inverse(self, rank: int) -> Point:
-        """The published start, with entries ranked as partial correlations."""
+        """The published start. The inverse of a sample is too large by a known factor."""
         assert self.inverse is not None
-        roots = self.inverse.diagonal() ** -0.5
-        scores = _upper((self.inverse * roots * roots[:, None]) ** 2)
-        if self.n_edges is None:
-            edges = np.flatnonzero(scores > self.bar(self.d) * self.n / (self.n - self.d))
-            if len(edges) > 2 * self.d:  # with many rows, the low-rank part passes the bar too
-                edges = _largest(scores, 2 * self.d)
-        else:
-            edges = _largest(scores, self.n_edges)
-        pattern = np.sort(np.append(self.diagonal, edges))
-        return restart(
-            self.sample, pattern, self.inverse.ravel()[pattern] * (1 - self.d / self.n), rank
-        )
+        return self.thresholded(self.inverse, rank, self.n / (self.n - self.d))
+
+    def neighbour(self, point: Point, rank: int) -> Point:
+        """A start at another rank. A hidden copy of a column first turns back into its edges."""
+        sparse, loadings = point.sparse(), point.loadings()
+        copies = copied_columns(sparse, loadings)
+        if rank >= point.rank or not len(copies):
+            return self.at_rank(point, rank)
+        links = loadings @ loadings[copies[0]]
+        return self.thresholded(sparse - np.outer(links, links / links[copies[0]]), rank)
 
     def no_edges(self, rank: int) -> Point:
         """Factor analysis, which needs no inverse."""
@@ -223,7 +237,7 @@ class _Search:
         """The best pattern found at one rank. The search starts afresh if it had to move far."""
         found, rival = [], math.inf if near is None else self.criterion(near)
         if near is not None or self.inverse is not None:
-            start = self.thresholded_inverse(rank) if near is None else self.at_rank(near, rank)
+            start = self.thresholded_inverse(rank) if near is None else self.neighbour(near, rank)
             found.append(self.improve(start, rival))
             moved = len(np.setxor1d(start.pattern, found[0].pattern, assume_unique=True))
             if self.d > _SMALL and (moved <= len(start.pattern) / 4 or near is not None):

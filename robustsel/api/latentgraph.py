@@ -4,11 +4,11 @@ from dataclasses import replace
 from typing import Any
 
 from .._estimators.graph_criterion import count_edges
-from .._estimators.latent_graph import LatentFit, fit_latent_graph
+from .._estimators.latent_graph import LatentFit, copied_columns, fit_latent_graph
 from .._estimators.sample import Moments
 from .._options import check_count
 from .._typing import Seed
-from ..exceptions import AmbiguousFitWarning, Note
+from ..exceptions import AmbiguousFitWarning, Note, listing
 from ..results.graph import solver_notes
 from ..results.graph_latent import LatentGraphResults
 from .common import announced, caller_env, running
@@ -98,7 +98,7 @@ def latentgraph(
         _check_size(moments, rank or 0, n_edges or 0)
         fit = fit_latent_graph(moments.correlation, moments.n, rank, n_edges, workers.tick)
     tuned = tuple(name for name, given in (("rank", rank), ("n_edges", n_edges)) if given is None)
-    notes = (*sample.notes, *_notes(fit))
+    notes = (*sample.notes, *_notes(fit, sample.names))
     return announced(LatentGraphResults(notes, replace(sample, moments=moments), fit, tuned))
 
 
@@ -116,7 +116,7 @@ def _check_size(moments: Moments, rank: int, n_edges: int) -> None:
         )
 
 
-def _notes(fit: LatentFit) -> list[Note]:
+def _notes(fit: LatentFit, names: tuple[str, ...]) -> list[Note]:
     notes = solver_notes(fit.ridge, fit.converged, "Lower rank or n_edges.")
     d, rank = fit.loadings.shape
     if rank and count_edges(fit.sparse) > (d - rank) * (d - rank - 1) // 2 - rank:
@@ -125,4 +125,11 @@ def _notes(fit: LatentFit) -> list[Note]:
             "edges and hidden variables fit as well. Lower rank or n_edges."
         )
         notes.append(Note.warn(AmbiguousFitWarning, text))
+    if len(copies := copied_columns(fit.sparse, fit.loadings)):
+        text = (
+            f"A hidden variable is nearly a copy of {listing(names[j] for j in copies)}, and may "
+            "stand for a hub in the graph. Such a column's entries of sparse and lowrank are "
+            "poorly determined, though their difference is not."
+        )
+        notes.append(Note(text))
     return notes

@@ -116,8 +116,9 @@ class GraphResults(CovarianceResults):
         Parameters
         ----------
         kind : {"overview", "network", "components", "tuning"}
-            The overview is the network beside a heat map of its partial correlations.
-            "components" has a heat map for each part, scaled as partial correlations.
+            The overview is the network beside a heat map of its partial correlations. The network
+            leaves out columns that have no edge. "components" has a heat map for each part, scaled
+            as partial correlations.
         ax : Axes or sequence of Axes, optional
             One for each panel.
 

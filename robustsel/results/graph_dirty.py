@@ -47,8 +47,15 @@ class EdgePath(Path):
     def plot(self, kind: str = "params", *, ax: Any = None) -> Any:
         """Draw the edges ("params") or the "criterion" along the penalty, and return the axes."""
         if check_choice("kind", kind, ("params", "criterion")) == "criterion":
-            return tuning_curve(self.criterion, self.chosen, ax=ax)
-        return path_plot(self.params, self.chosen, "Partial correlation", ax)
+            ax = tuning_curve(self.criterion, self.chosen, ax=ax)
+        else:
+            ax = path_plot(self.params, self.chosen, "Partial correlation", ax)
+        # Over a decade or so, the labels of a logarithmic axis run into each other.
+        lams = self.params.index[self.params.index > 0]
+        ticks = sorted({float(f"{lam:.1g}") for lam in np.geomspace(lams.min(), lams.max(), 5)})
+        ax.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+        ax.minorticks_off()
+        return ax
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -35,7 +35,8 @@ class RankPath:
     def plot(self, *, ax: Any = None) -> Any:
         """Draw the criterion against the rank, and return the axes."""
         ax = tuning_curve(self.criterion, self.chosen, log=False, ax=ax)
-        ax.set_xticks(self.n_edges.index, [f"{k}\n{e:,} edges" for k, e in self.n_edges.items()])
+        ax.set_xticks(self.n_edges.index, [f"{k}\n({e})" for k, e in self.n_edges.items()])
+        ax.set_xlabel("rank (edges)")
         return ax
 
     def __repr__(self) -> str:

@@ -129,7 +129,7 @@ def test_groups_find_a_block_of_weak_edges():
     assert np.linalg.norm(fit.precision - truth) < np.linalg.norm(plain.precision - truth)
     assert "25 in whole blocks" in str(fit.summary())
     half = rs.dirtygraph("~ .", data, groups=groups, lam=(fit.tuning["lam"][0], None))
-    assert half.tuning["lam"] == pytest.approx(fit.tuning["lam"])
+    np.testing.assert_allclose(half.precision, fit.precision, atol=1e-4)
 
 
 def test_the_path_agrees_with_single_fits():
