@@ -8,7 +8,6 @@ columns the distance alone would drown the other two.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf, dtrtrs
 
 from .._typing import Array
 from .cloud import measure, principal_axes
@@ -19,7 +18,6 @@ _LEADING = 10
 _ROWS_PER_COLUMN = 3
 _DISCRETE_REACH = 15.0
 _TRUSTED_SHARE, _TRUSTED_ROWS = 0.6, 30
-_SKETCH = 32
 
 
 @dataclass(frozen=True)
@@ -60,9 +58,18 @@ def _middle(values: Array) -> tuple[Array, Array]:
     return center, MAD_TO_SD * np.median(np.abs(values - center), axis=0) + 1e-12
 
 
-def _excess(values: Array) -> Array:
+def excess_of(values: Array) -> Array:
     center, spread = _middle(values)
     return (values - center) / spread
+
+
+def squared_lengths(rows: Array) -> Array:
+    return np.einsum("ij,ij->i", rows, rows)
+
+
+def _majority(n: int) -> int:
+    """Over half of the rows. Fewer than four could show no spread to judge by."""
+    return max(n // 2 + 1, min(n, 4))
 
 
 def _rounding_variance(Z: Array) -> float:
@@ -80,11 +87,11 @@ def _cluster_axes(Z: Array) -> Array:
 
 def _least_suspect(Z: Array, axes: Array, h: int, ridge: float) -> Array:
     """List ``h`` rows that stand out in no way. A tight cluster stands out by being too near."""
-    cells, along = np.abs(Z).max(axis=1), np.abs(_excess(Z @ axes)).max(axis=1)
-    prior = np.maximum(along - 3, _excess(np.log1p(cells)) - 2)
-    suspicion = np.maximum(prior, _excess(np.linalg.norm(Z, axis=1) ** (2 / 3)))
+    cells, along = np.abs(Z).max(axis=1), np.abs(excess_of(Z @ axes)).max(axis=1)
+    prior = np.maximum(along - 3, excess_of(np.log1p(cells)) - 2)
+    suspicion = np.maximum(prior, excess_of(np.linalg.norm(Z, axis=1) ** (2 / 3)))
     for _ in range(3):
-        excess = _excess(np.cbrt(measure(Z, np.argsort(suspicion)[:h], ridge).squared))
+        excess = excess_of(np.cbrt(measure(Z, np.argsort(suspicion)[:h], ridge).squared))
         suspicion = np.maximum.reduce([prior, excess, -excess - 2])
     return np.argsort(suspicion)[:h]
 
@@ -125,11 +132,11 @@ def _continuous_distances(Z: Array) -> Array:
     n, p = Z.shape
     # Rows are taken evenly by length, so that the input's order has no effect.
     count = min(n, max(_SEARCH_ROWS, 8 * p))
-    order = np.lexsort((Z.sum(axis=1), _lengths(Z)))
+    order = np.lexsort((Z.sum(axis=1), squared_lengths(Z)))
     sample = order[((np.arange(count) + 0.5) * n / count).astype(int)]
     part = Z[sample]
     axes, ridge = _cluster_axes(part), _rounding_variance(part)
-    reference = np.sort(_least_suspect(part, axes, count // 2 + 1, ridge))
+    reference = np.sort(_least_suspect(part, axes, _majority(count), ridge))
     for _ in range(40):
         distances = _distances(part, axes, reference, ridge, count)
         # The nearest rows come first, lest a lenient start let in the edge of a cluster.
@@ -147,52 +154,10 @@ def _continuous_distances(Z: Array) -> Array:
 
 def remote_rows(X: Array) -> RemoteRows:
     """Flag the remote rows of (rows, columns) data, but always fewer than half."""
-    (Z, discrete), h = _robust_scores(X), len(X) // 2 + 1
+    (Z, discrete), h = _robust_scores(X), _majority(len(X))
     distances = np.abs(Z[:, discrete]).max(axis=1, initial=0.0) / _DISCRETE_REACH
     if not discrete.all():
         continuous = Z[:, ~discrete] if discrete.any() else Z
         distances = np.maximum(distances, _continuous_distances(continuous))
     distances /= max(1.0, np.partition(distances, h - 1)[h - 1])
     return RemoteRows(distances, np.abs(Z).argmax(axis=1), h)
-
-
-def _looks_clean(scores: Array, correlation: Array) -> bool:
-    """A quick test that no row stands out, in length or along a column or a leading direction."""
-    n, p = scores.shape
-    sketch = np.random.default_rng(0).standard_normal((p, _SKETCH)) if p > _SKETCH else np.eye(p)
-    basis = np.linalg.qr(correlation @ (correlation @ (correlation @ sketch)))[0]
-    values, rotation = np.linalg.eigh(basis.T @ correlation @ basis)
-    leading = scores @ (basis @ rotation)
-    views = [leading / np.sqrt(np.maximum(values, 1e-8))]
-    if n > 2 * p > 2 * _SKETCH:
-        root = dpotrf(correlation + 1e-6 * np.eye(p), lower=True)[0]
-        whitening = dtrtrs(root, sketch, lower=True, trans=1)[0]
-        views.append(scores @ (whitening / np.linalg.norm(sketch, axis=0)))
-    lengths = [_lengths(view) for view in views]
-    if min(n // 2, p) > _SKETCH:
-        lengths.append(_lengths(scores) - _lengths(leading))
-    far = any(_excess(np.cbrt(each)).max() > 3.5 + np.log10(n) / 2 for each in lengths)
-    return not (far or any(map(_is_lumpy, [scores, *views])))
-
-
-def _lengths(rows: Array) -> Array:
-    return np.einsum("ij,ij->i", rows, rows)
-
-
-def _is_lumpy(scores: Array) -> bool:
-    """Whether any of these standard columns has long tails, or is nearly two points."""
-    n, squares = len(scores), scores**2
-    kurtosis = np.einsum("ij,ij->j", squares, squares) / n
-    skewness = np.einsum("ij,ij->j", squares, scores) / n
-    split = (kurtosis > 0.9) & (kurtosis - skewness**2 < 1.15)
-    return bool(np.any(split | (kurtosis > 3.5 + 35 / np.sqrt(n))))
-
-
-def driving_rows(X: Array, scores: Array, correlation: Array) -> Array:
-    """Mark the rows remote enough to drive a covariance: the X behind these standard scores."""
-    if _looks_clean(scores, correlation):
-        return np.zeros(len(X), bool)
-    distances = remote_rows(X).distances
-    wild = distances > 1.4
-    # The cutoffs lie beyond four standard deviations, so this much adds half to some variance.
-    return wild & (np.sum((4 * distances[wild]) ** 2) > len(X) / 2)

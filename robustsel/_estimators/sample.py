@@ -1,13 +1,10 @@
 """The second moments that every covariance and graph fit starts from."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from .._typing import Array
-
-_FOLDS = 5
 
 
 @dataclass(frozen=True)
@@ -43,23 +40,6 @@ class Moments:
     def units(self) -> Array:
         """The scales that turn ``matrix`` into the covariance."""
         return self.scales if self.standardize else np.ones(self.p)
-
-    def folds(self) -> Iterator[tuple[Array, Array]]:
-        """Yield each fold's training and held-out rows, on the scale of ``matrix``.
-
-        Both are centred on the training rows. The order of the input's rows has no effect.
-        """
-        assert self.scores is not None
-        order = np.argsort(np.einsum("ij,ij->i", self.scores, self.scores).round(9), kind="stable")
-        count = min(_FOLDS, self.n)
-        folds = np.empty(self.n, np.intp)
-        folds[order] = np.random.default_rng(self.seed).permutation(self.n) % count
-        rows = self.scores if self.standardize else self.scores * self.scales
-        for fold in range(count):
-            training = rows[folds != fold]
-            center = training.mean(axis=0)
-            training -= center
-            yield training, rows[folds == fold] - center
 
 
 def standard_scores(X: Array) -> tuple[Array, Array]:

@@ -28,7 +28,7 @@ class Anderson:
             return last[0]
         change = (step - last[1]).ravel()
         size = np.linalg.norm(change)
-        if size <= 1e-8 * length or not length:  # a steady drift, from which there is nothing to learn
+        if size <= 1e-8 * length or not length:  # a steady drift teaches nothing
             return image
         slot, self.count = self.count % _MEMORY, self.count + 1
         used = min(self.count, _MEMORY)

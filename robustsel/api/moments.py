@@ -8,7 +8,8 @@ import numpy as np
 
 from .._design import Design, build_design
 from .._design.syntax import quote
-from .._estimators.remote_rows import RemoteRows, driving_rows, remote_rows
+from .._estimators.driving_rows import driving_rows
+from .._estimators.remote_rows import RemoteRows, remote_rows
 from .._estimators.sample import Moments, as_correlation, standard_scores
 from .._options import check_choice, check_count, check_flag, check_seed
 from .._typing import Array

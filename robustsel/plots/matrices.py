@@ -41,11 +41,16 @@ def heat_maps(matrices: Mapping[str, pd.DataFrame], label: str = "", ax: Any = N
 
 def tuning_curve(criterion: pd.Series, chosen: float, log: bool = True, ax: Any = None) -> Any:
     """Draw a criterion against its index, and mark the chosen value. Their names label the axes."""
+    from matplotlib.ticker import LogLocator, NullFormatter
+
     ax, curve = axes(ax), criterion[np.isfinite(criterion)].sort_index()
     ax.plot(curve.index, curve.to_numpy(), color=BLUE, marker="o", markersize=3.5)
     ax.axvline(chosen, **(GUIDE | {"color": VERMILION}), label=f"chosen: {chosen:.3g}")
     if log and chosen > 0 and (curve.index > 0).all():
         ax.set_xscale("log")
+        steps = (1, 2, 5) if curve.index.max() < 300 * curve.index.min() else (1,)
+        ax.xaxis.set(major_locator=LogLocator(subs=steps), major_formatter="{x:g}")
+        ax.xaxis.set_minor_formatter(NullFormatter())
     ax.set(xlabel=criterion.index.name, ylabel=criterion.name)
     ax.legend(frameon=False)
     return ax
