@@ -51,7 +51,7 @@ def driving_rows(X: Array, scores: Array, correlation: Array) -> Array:
         return wild
     # The cutoffs lie beyond four standard deviations, so this much swamps some direction, which
     # a precision matrix feels even if no correlation moves.
-    swamped = np.sum((4 * distances[wild]) ** 2) > 4 * n
+    swamped = np.sum((4 * distances[distances > 2]) ** 2) > 4 * n
     rest, spreads = standard_scores(scores[~wild])
     moved = np.abs(rest.T @ rest / len(rest) - correlation).max() > max(0.08, 2.5 / np.sqrt(n))
     shares = spreads[np.diag(correlation) > 0] ** 2  # of each variance, without the wild rows

@@ -75,7 +75,7 @@ def test_parts_have_exact_rank_and_zeros():
 def test_any_moment_and_norm_matches_cvxpy():
     rng = np.random.default_rng(0)
     vector, matrix = rng.normal(size=9), rng.normal(size=(5, 1)) + rng.normal(size=(5, 8))
-    # The k-support norm's dual gives the optimum by duality, and for k = 1 it is the l1 norm.
+    # For k = 1 this is the l1 norm, but it goes through the solver.
     found = rs.elem_moment(vector, KSupport(1), 0.5)
     np.testing.assert_allclose(found, soft(vector, 0.5), atol=1e-4)
     x = cp.Variable(9)
@@ -225,5 +225,7 @@ def test_plots_show_the_parts_and_the_chosen_penalties():
     assert len(maps) == 2
     chosen = [ax.lines[1].get_xdata()[0] for ax in result.plot("tuning").axes]
     assert tuple(chosen) == result.tuning["lam"]
-    np.testing.assert_array_equal(result.plot("correlation").images[0].get_array(), result.correlation)
+    np.testing.assert_array_equal(
+        result.plot("correlation").images[0].get_array(), result.correlation
+    )
     plt.close("all")
