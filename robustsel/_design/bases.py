@@ -1,24 +1,32 @@
-"""Transforms that learn from the data: scaling, polynomials and splines.
+"""Transforms that learn from the data: scaling, polynomials, splines and intervals.
 
 Each takes a dict that it fills with plain numbers on first use and only reads afterwards,
 so new data is transformed exactly as the fitted data was, also after saving.
 """
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from .._typing import Array
+from .factors import Categories
+from .limits import MAX_KNOTS, check_size
 
 State = dict[str, Any]
 
 
 def scale(state: State, x: Array, center: Any = True, scale: Any = True, ddof: int = 1) -> Array:
     if not state:
-        known = x[np.isfinite(x)]
-        shift = known.mean() if center is True else float(center)
-        spread = np.sqrt(np.sum((known - shift) ** 2) / (len(known) - ddof))
-        state.update(shift=float(shift), spread=float(spread if scale is True else scale) or 1.0)
+        known = np.where(np.isfinite(x), x, 0.0)
+        counts = np.isfinite(x).sum(axis=0)
+        shift = known.sum(axis=0) / counts if center is True else np.asarray(center, dtype=float)
+        if scale is True:
+            # hypot does not overflow where squares would.
+            size = np.hypot.reduce(np.where(np.isfinite(x), x - shift, 0.0), axis=0)
+            scale = size / np.sqrt(np.maximum(counts - ddof, 1))
+        state.update(shift=shift.tolist(), spread=np.where(scale, scale, 1.0).tolist())
     return (x - state["shift"]) / state["spread"]
 
 
@@ -35,6 +43,8 @@ def standardize(
 def poly(state: State, x: Array, degree: int = 1, raw: bool = False) -> Array:
     """Orthonormal polynomials by their three-term recurrence."""
     known = np.isfinite(x)
+    if x.ndim > 1 or np.ndim(degree):
+        raise ValueError("it takes one column, so write poly(a, 2) * poly(b, 2) for two")
     if degree != int(degree) or not 1 <= degree <= 100:
         raise ValueError("the degree must be a whole number from 1 to 100")
     if raw:
@@ -60,7 +70,8 @@ def _learn_knots(
     state: State, x: Array, n_inner: int | None, knots: Any, bounds: Any, order: int
 ) -> Array:
     if not state:
-        known = x[np.isfinite(x)]
+        if x.ndim != 1 or not len(known := x[np.isfinite(x)]):
+            raise ValueError("a spline needs one column of numbers")
         low = known.min() if bounds[0] is None else bounds[0]
         high = known.max() if bounds[1] is None else bounds[1]
         if not low < high:
@@ -70,7 +81,12 @@ def _learn_knots(
                 raise ValueError("df is too small for this spline, or too large for these rows")
             shares = np.linspace(0, 1, int(n_inner or 0) + 2)[1:-1]
             knots = np.quantile(known[(known >= low) & (known <= high)], shares)
+        if np.size(knots) > MAX_KNOTS:
+            raise ValueError(f"a spline can have at most {MAX_KNOTS:,} inner knots")
+        if not np.all((low <= np.asarray(knots)) & (np.asarray(knots) <= high)):
+            raise ValueError(f"the knots must lie between the boundary knots {low:g} and {high:g}")
         state["knots"] = np.sort(np.r_[[low] * order, knots, [high] * order].astype(float))
+    check_size(len(x), len(state["knots"]) - order)
     return state["knots"]
 
 
@@ -94,7 +110,7 @@ def bs(
     upper_bound: float | None = None,
 ) -> Array:
     """B-splines, under R's argument names and patsy's."""
-    if degree not in range(21):
+    if np.ndim(degree) or degree not in range(21):
         raise ValueError("the degree must be a whole number up to 20")
     intercept = intercept or include_intercept
     bounds = (lower_bound, upper_bound) if Boundary_knots is None else Boundary_knots
@@ -149,7 +165,45 @@ def _regression_spline(cyclic: bool) -> Any:
     return basis
 
 
+def cut(
+    state: State,
+    x: Array,
+    breaks: Any,
+    labels: Any = None,
+    include_lowest: bool = False,
+    right: bool = True,
+) -> Categories:
+    """Intervals as a factor. One number asks for that many intervals of equal width."""
+    if not state:
+        if np.ndim(breaks) == 0:
+            if breaks not in range(2, MAX_KNOTS + 1):
+                raise ValueError(f"it makes from 2 to {MAX_KNOTS:,} intervals")
+            known = x[np.isfinite(x)]
+            breaks = np.linspace(known.min(), known.max(), int(breaks) + 1)
+            breaks[[0, -1]] += np.array([-1e-3, 1e-3]) * np.ptp(known)
+        state["breaks"] = np.sort(np.asarray(breaks, dtype=float))
+    edges = state["breaks"]
+    if labels is None:
+        digits = next(
+            (d for d in range(3, 17) if len({f"{e:.{d}g}" for e in edges}) == len(edges)), 17
+        )
+        opening, closing = "(]" if right else "[)"
+        labels = [f"{opening}{a:.{digits}g},{b:.{digits}g}{closing}" for a, b in pairwise(edges)]
+        if include_lowest and right:
+            labels[0] = "[" + labels[0][1:]
+        elif include_lowest:
+            labels[-1] = labels[-1][:-1] + "]"
+    if np.shape(labels) != (len(edges) - 1,) or not np.all(np.diff(edges) > 0):
+        raise ValueError("it needs distinct breaks, and one label for each interval")
+    codes = np.searchsorted(edges, x, "left" if right else "right") - 1
+    if include_lowest:
+        codes[x == edges[0]], codes[x == edges[-1]] = 0, len(labels) - 1
+    codes[codes >= len(labels)] = -1
+    return Categories(pd.Series(pd.Categorical.from_codes(codes, labels)))
+
+
 LEARNING = {
+    "cut": cut,
     "scale": scale,
     "center": center,
     "standardize": standardize,

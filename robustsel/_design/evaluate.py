@@ -14,6 +14,7 @@ from .frame import Table, tidy_column
 from .functions import BINARY, BUILTINS, UNARY, as_numbers
 from .syntax import Node, label, names_in
 
+_CONSTANTS = {"T": True, "F": False, "pi": np.pi, "Inf": np.inf, "NA": np.nan}
 _ABSENT = object()
 NOT_SAVED = object()  # stands in a loaded fit for a function that env= did not supply
 
@@ -42,7 +43,7 @@ class Evaluator:
                 if isinstance(value, Categories):
                     shape = value.values.shape
                 elif np.ndim(value) == 1:
-                    value = tidy_column(pd.Series(value).reset_index(drop=True))
+                    value = tidy_column(_in_row_order(pd.Series(value)))
                     shape = value.shape
                 else:
                     value = np.asarray(value, dtype=float)
@@ -68,7 +69,7 @@ class Evaluator:
             case ("attribute", owner, name):
                 return _attribute(self.value(owner), name)
             case ("index", owner, key):
-                return self.value(owner)[self.value(key)]
+                return _index(self.value(owner), self.value(key))
             case ("chain", first, links):
                 result = self.value(first)
                 for operator, operand in links:
@@ -98,7 +99,7 @@ class Evaluator:
         return result
 
     def lookup(self, name: str, calling: bool) -> Any:
-        if name in self.memory:
+        if not calling and name in self.memory:
             return self.memory[name]
         if not calling and name in self.table.positions:
             return self.table.column(name)
@@ -114,10 +115,10 @@ class Evaluator:
             import patsy
 
             return getattr(patsy, name)
-        if name in ("T", "F"):
-            return name == "T"
-        if name in ("np", "numpy", "pi"):
-            return BUILTINS[name]
+        if self.fitting and name in _CONSTANTS:  # new data that lacks a column T must not get TRUE
+            return self.memory.setdefault(name, _CONSTANTS[name])
+        if name in ("np", "numpy"):
+            return np
         owner, _, attribute = name.rpartition(".")
         if owner and self.knows(owner):
             return _attribute(self.lookup(owner, calling=False), attribute)
@@ -127,7 +128,7 @@ class Evaluator:
 
     def knows(self, name: str) -> bool:
         root = name.partition(".")[0]
-        spaces = (self.table.positions, self.env, ("np", "numpy"))
+        spaces = (self.table.positions, self.env, ("np", "numpy"), _CONSTANTS, CONTRASTS, BUILTINS)
         return any(name in space or root in space for space in spaces)
 
     def from_caller(self, name: str, calling: bool) -> Any:
@@ -141,13 +142,15 @@ class Evaluator:
             return _ABSENT
         if value is np and name in ("np", "numpy"):
             return value
-        self.borrowed[name] = value
+        if isinstance(value, pd.DataFrame):  # predict would read it again, and not the new data
+            raise FormulaError(f"{name} is a frame. In a formula, name its columns by themselves.")
         if not isinstance(
             value, int | float | str | list | tuple | np.generic | np.ndarray | pd.Series
         ):
+            self.borrowed[name] = value
             return value
-        del self.borrowed[name]
-        if np.ndim(value) and len(value) == len(self.table.frame) > 3:  # type: ignore[arg-type]
+        per_row = np.shape(value)[:1] in ((len(self.table.frame),), (self.table.size,))
+        if per_row and self.table.size > 3:
             raise FormulaError(f"{name} is not a column. Add it first: data.assign({name}={name}).")
         self.memory[name] = np.asarray(value).tolist()
         return self.memory[name]
@@ -161,6 +164,22 @@ class Evaluator:
             if name:
                 found.append(name)
         return found
+
+
+def _in_row_order(values: pd.Series) -> pd.Series:
+    """Functions get Series numbered by row, so undo any sorting that they did."""
+    index = values.index
+    if index.dtype.kind == "i" and index.sort_values().equals(pd.RangeIndex(len(index))):
+        values = values.sort_index()
+    return values.reset_index(drop=True)
+
+
+def _index(owner: Any, key: Any) -> Any:
+    if not isinstance(owner, np.ndarray | pd.Series | list):
+        return owner[key]
+    if pd.api.types.infer_dtype(pd.Series(key)) != "boolean":
+        raise ValueError("R counts from 1 and Python from 0, so [] takes a condition, no position")
+    return np.asarray(owner)[pd.Series(key).fillna(False).to_numpy(dtype=bool)]
 
 
 def _as_series(value: Any, size: int) -> Any:

@@ -8,6 +8,8 @@ import pandas as pd
 
 from .._typing import Array
 from ..exceptions import DataError, listing
+from .frame import tidy_text
+from .limits import check_size
 
 CONTRASTS = ("Treatment", "Sum", "Poly", "Helmert", "Diff")
 
@@ -64,7 +66,7 @@ def _plain(level: Any) -> Any:
         level = level.item()
     if isinstance(level, float) and level.is_integer():
         return int(level)
-    return level if isinstance(level, int | float) else str(level).strip()
+    return level if isinstance(level, int | float) else tidy_text(str(level))
 
 
 def factor(x: Any, levels: Any = None, labels: Any = None) -> Categories:
@@ -74,9 +76,10 @@ def factor(x: Any, levels: Any = None, labels: Any = None) -> Categories:
     if labels is None:
         return marked
     if marked.levels is None:
-        raise ValueError("labels= needs levels=")
+        raise ValueError("labels= needs levels=, so that new data gets the same labels")
     renamed = dict(zip(marked.levels, labels, strict=True))
-    return Categories(marked.values.map(lambda v: renamed.get(v, v)), list(map(_plain, labels)))
+    values = marked.values.astype(object).map(lambda v: renamed.get(v, v))
+    return Categories(values, list(map(_plain, labels)))
 
 
 def patsy_factor(x: Any, contrast: Any = None, levels: Any = None) -> Categories:
@@ -84,11 +87,27 @@ def patsy_factor(x: Any, contrast: Any = None, levels: Any = None) -> Categories
 
 
 def relevel(x: Any, ref: Any) -> Categories:
+    """As in R, text names a level and a number counts the levels from 1."""
     return replace(factor(x), reference=_plain(ref))
 
 
-def learn_coding(marked: Categories, name: str) -> Coding:
-    """Find the levels in use and their contrasts."""
+def interaction(*parts: Any, sep: str = ".") -> Categories:
+    """One factor with a level for each combination that occurs, the first part varying fastest."""
+    factors = [factor(part) for part in parts]
+    orders = [{level: k for k, level in enumerate(_levels(f, "interaction"))} for f in factors]
+    known = ~np.any([f.values.isna() for f in factors], axis=0)
+    rows = list(zip(*(map(_plain, f.values[known]) for f in factors), strict=True))
+    names = {row: sep.join(map(str, row)) for row in set(rows)}
+    if len(set(names.values())) < len(names):
+        raise ValueError("two combinations get the same name, so pass another sep=")
+    ranked = sorted(names, key=lambda row: list(map(dict.get, orders, row))[::-1])
+    values = np.full(len(known), None, dtype=object)
+    values[known] = [names[row] for row in rows]
+    return Categories(pd.Series(values), [names[row] for row in ranked])
+
+
+def _levels(marked: Categories, name: str) -> list[Any]:
+    """List the levels in use, with the reference first."""
     used = {_plain(value) for value in marked.values.dropna().unique().tolist()}
     if marked.levels is not None:
         if unlisted := used.difference(marked.levels):
@@ -101,15 +120,28 @@ def learn_coding(marked: Categories, name: str) -> Coding:
     else:
         order = sorted(used, key=lambda level: (isinstance(level, str), level))
     levels = [level for level in dict.fromkeys(order) if level in used]
-    if marked.reference is not None:
-        first = [level for level in levels if str(level) == str(marked.reference)]
-        if not first:
-            raise DataError(f"{name} has no level {marked.reference!r}; it has {listing(levels)}.")
-        levels = first + [level for level in levels if level not in first]
+    if (reference := marked.reference) is None:
+        return levels
+    if type(reference) is int:
+        first = [level for k, level in enumerate(dict.fromkeys(order), 1) if k == reference]
+    else:
+        first = [level for level in levels if str(level) == str(reference)]
+    if not used.intersection(first):
+        raise DataError(
+            f"{name} has no level {reference!r}; it has {listing(levels)}. "
+            "Name a level in quotes, because a bare number is its position."
+        )
+    return first + [level for level in levels if level not in first]
+
+
+def learn_coding(marked: Categories, name: str) -> Coding:
+    """Find the levels in use and their contrasts."""
+    levels = _levels(marked, name)
     if len(levels) == 1:
         # One constant column, which the estimators set aside by name.
         return Coding(tuple(levels), (f"[{levels[0]}]",))
     if marked.contrast is not None:
+        check_size(len(levels), len(levels))
         return _patsy_coding(marked.contrast, levels, name)
     if all(isinstance(level, bool) for level in levels) and levels == [False, True]:
         return Coding(tuple(levels), ("",))
@@ -126,6 +158,6 @@ def _patsy_coding(contrast: Any, levels: list[Any], name: str) -> Coding:
         else:
             matrix = np.array(scheme, dtype=float).reshape(len(levels), -1)
             coded = patsy.ContrastMatrix(matrix, [f"[custom{k}]" for k in range(matrix.shape[1])])
-    except (patsy.PatsyError, ValueError, TypeError) as error:
+    except (patsy.PatsyError, ValueError, TypeError, IndexError) as error:
         raise DataError(f"Cannot code {name}, with levels {listing(levels)}: {error}") from error
     return Coding(tuple(levels), tuple(coded.column_suffixes), contrasts=coded.matrix)

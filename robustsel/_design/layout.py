@@ -7,13 +7,10 @@ from math import prod
 import numpy as np
 
 from .._typing import Array
-from ..exceptions import FormulaError
 from .factors import Coding
+from .limits import check_size
 from .syntax import Node, label
 from .terms import Term
-
-MAX_CELLS = 500_000_000
-MAX_COLUMNS = 2_000_000
 
 
 def fully_coded(
@@ -29,7 +26,9 @@ def fully_coded(
         members = frozenset(term)
         for variable in (variable for variable in term if variable in codings):
             rest = members - {variable}
-            spanned = not rest or any(rest <= other for other in holders.get(next(iter(rest)), ()))
+            spanned = not rest or any(
+                rest <= other for other in min((holders.get(v, []) for v in rest), key=len)
+            )
             if not (spanned and has_constant):
                 full.append((number, variable))
             has_constant = True
@@ -79,7 +78,6 @@ def name_columns(
             for variable in term
         ]
         bounds.append(bounds[-1] + prod(map(len, suffixes[number])))
-        check_size(n_rows, bounds[-1])
     check_size(n_rows, bounds[-1])
     names = ["Intercept"] * intercept
     for number, name in enumerate(term_names):
@@ -90,16 +88,6 @@ def name_columns(
         for choice in product(*reversed(suffixes[number])):
             names.append(":".join(map(str.__add__, labels, reversed(choice))))
     return _distinct(term_names), _distinct(names), np.array(bounds)
-
-
-def check_size(n_rows: int, n_columns: int) -> None:
-    """Refuse a design that is too large, before any of it is built."""
-    if n_rows * n_columns > MAX_CELLS or n_columns > MAX_COLUMNS:
-        raise FormulaError(
-            f"The design would have {n_rows:,} rows and at least {n_columns:,} columns, which "
-            f"needs {8 * n_rows * n_columns / 1e9:,.1f} GB. The limits are {MAX_CELLS:,} cells and "
-            f"{MAX_COLUMNS:,} columns. Use fewer interactions or merge factor levels."
-        )
 
 
 def _numeric_suffixes(value: Array) -> tuple[str, ...]:

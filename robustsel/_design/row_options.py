@@ -7,22 +7,45 @@ import numpy as np
 import pandas as pd
 
 from .._typing import Array
-from ..exceptions import DataError, listing
+from ..exceptions import DataError, Note, counted, listing
 from .evaluate import Evaluator
-from .frame import Table
+from .frame import Table, tidy_column
 from .functions import as_numbers
-from .syntax import Node, parse_expression
+from .syntax import parse_expression
 
 
-def option_node(text: str, table: Table) -> Node:
-    """Read an option given as text: a column's name, or else an expression."""
-    return ("name", text) if text in table.positions else parse_expression(text)
+def choose_rows(
+    table: Table, env: Mapping[str, Any], subset: Any, weights: Any, missing: str, notes: list[Note]
+) -> tuple[Array, Array | None]:
+    """Mark the rows that both options admit, and give every row's weight."""
+    used = np.ones(table.size, bool) if subset is None else read_subset(subset, table, env).copy()
+    if not used.any():
+        raise DataError("subset= leaves no rows. Check the condition, and the spelling of levels.")
+    if weights is None:
+        return used, None
+    values = _read_weights(weights, table, env)
+    wrong = (values < 0) | np.isinf(values) | (np.isnan(values) & (missing == "raise"))
+    if (bad := np.flatnonzero(wrong & used)).size:
+        value = "missing" if np.isnan(values[bad[0]]) else values[bad[0]]
+        raise DataError(
+            f"weights= is {value} in row {table.row_label(bad[0])}, but must be finite and not "
+            "negative. Set it to 0 to leave the row out."
+        )
+    if unweighted := int(np.sum(used & ~(values > 0))):
+        notes.append(Note(f"{counted(unweighted, 'row')} left out for a zero or missing weight."))
+        used &= values > 0
+    if not used.any():
+        raise DataError("weights= is zero or missing in every row.")
+    return used, values
 
 
 def _per_row(option: str, value: Any, table: Table, env: Mapping[str, Any]) -> pd.Series:
     index = table.frame.index
     if isinstance(value, str):
-        return pd.Series(Evaluator(table, env).variable(option_node(value, table)))
+        node = ("name", value) if value in table.positions else parse_expression(value)
+        value = Evaluator(table, env).variable(node)
+        if np.ndim(value) == 1:
+            return pd.Series(value)
     if isinstance(value, pd.Series) and not value.index.equals(index):
         if not (value.index.is_unique and index.isin(value.index).all()):
             raise DataError(
@@ -38,7 +61,9 @@ def _per_row(option: str, value: Any, table: Table, env: Mapping[str, Any]) -> p
 def read_subset(subset: Any, table: Table, env: Mapping[str, Any]) -> Array:
     """Mark the rows chosen by a boolean mask, a condition as text, or a list of labels."""
     index = table.frame.index
-    if not isinstance(subset, str) and np.ndim(subset) == 0:
+    if not isinstance(subset, str) and not (
+        pd.api.types.is_list_like(subset, allow_sets=False) and getattr(subset, "ndim", 1) == 1
+    ):
         raise DataError("subset= must be a boolean mask, a condition as text or a list of labels.")
     if isinstance(subset, str) or pd.api.types.infer_dtype(pd.Series(subset)) == "boolean":
         mask = _per_row("subset", subset, table, env)
@@ -53,19 +78,12 @@ def read_subset(subset: Any, table: Table, env: Mapping[str, Any]) -> Array:
     return index.isin(labels)
 
 
-def read_weights(weights: Any, table: Table, env: Mapping[str, Any]) -> Array:
-    """Return one weight per row: finite and not negative, or NaN for a gap."""
+def _read_weights(weights: Any, table: Table, env: Mapping[str, Any]) -> Array:
+    column = _per_row("weights", weights, table, env)
     try:
-        values = as_numbers(_per_row("weights", weights, table, env))
-    except DataError:
-        raise
+        values = as_numbers(tidy_column(column))
     except ValueError as error:
-        raise DataError(f"Cannot read weights=: {error}") from error
+        raise DataError(f"Cannot read weights=: {error}. Convert them to numbers.") from error
     if len(values) != table.size:
         raise DataError(f"weights= has {len(values):,} values for {table.size:,} rows.")
-    if (bad := np.flatnonzero((values < 0) | np.isinf(values))).size:
-        raise DataError(
-            f"weights= must be finite and not negative, but is {values[bad[0]]} "
-            f"in row {table.row_label(bad[0])}."
-        )
     return values

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import pairwise
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -77,11 +78,14 @@ class Spec:
                 # As in R, the first variable of an interaction varies fastest.
                 with np.errstate(over="ignore", invalid="ignore"):
                     block = (part[:, None] * block).reshape(len(part) * len(block), table.size)
+            if len(block) != stop - start:
+                raise DataError(
+                    f"{self.term_names[number]} gives {len(block)} columns here, but gave "
+                    f"{stop - start} in the fit. Make its columns the same for any data."
+                )
             columns[start:stop] = block
-        step = max(1, 2_000_000 // max(table.size, 1))  # bounds the temporary copy
-        for first in range(0, len(plain_names), step):
-            piece = slice(first, first + step)
-            columns[plain_columns[piece]] = table.numbers(plain_names[piece])
+        for piece, block in table.pieces(plain_names):
+            columns[plain_columns[piece]] = block
         return columns.T
 
     def new_rows(self, data: Any, needed: Array | None = None) -> tuple[Array, Array, pd.Index]:
@@ -101,7 +105,6 @@ class Spec:
         matrix = self.matrix(table, values, wanted)
         offset = sum((self._read(evaluator, node) for node in self.offsets), np.zeros(table.size))
         refuse_infinite(matrix, self.column_names, table)
-        refuse_infinite(offset[:, None], ["The offset"], table)
         return matrix, offset, table.frame.index
 
     @staticmethod
@@ -118,17 +121,21 @@ class Spec:
             series = value.values if isinstance(value, Categories) else pd.Series(value)
             return self.codings[variable].codes(series, label(variable))
         try:
-            return as_numbers(value)
+            numbers = as_numbers(value)
         except ValueError as error:
             raise DataError(f"{label(variable)} was numeric in the fit, but {error}.") from error
+        refuse_infinite(numbers, [label(variable)], evaluator.table)
+        return numbers
 
 
 def refuse_infinite(matrix: Array, names: Any, table: Table) -> None:
-    """Raise for the first infinite cell, by column name and row label."""
-    infinite = np.isinf(matrix)
-    if infinite.any():
-        row, column = np.argwhere(infinite)[0]
+    """Raise for the first infinite cell, by row label and column name, or the one name given."""
+    # These reductions skip NaN and, unlike isinf, need no array of the matrix's size.
+    if matrix.size and (
+        np.fmax.reduce(matrix, None) == inf or np.fmin.reduce(matrix, None) == -inf
+    ):
+        row, column = np.argwhere(np.isinf(matrix).reshape(len(matrix), -1))[0]
         raise DataError(
-            f"{names[column]} is infinite in row {table.row_label(row)}. "
+            f"{names[min(column, len(names) - 1)]} is infinite in row {table.row_label(row)}. "
             "Correct the value, or set it to NaN to leave the row out."
         )

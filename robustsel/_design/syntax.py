@@ -65,9 +65,13 @@ def parse_formula(text: str) -> tuple[Node | None, Node]:
         )
     parser = _Parser(text)
     left = None if parser.at("~") else parser.expression()
+    if parser.kind == "end":
+        raise parser.error("Expected '~', as in 'y ~ x'")
     parser.expect("~")
     right = parser.expression()
     if parser.kind != "end":
+        if parser.at("~"):
+            raise parser.error("A formula has only one '~'")
         raise parser.error("Expected an operator such as '+'. A name with spaces needs `backticks`")
     return left, right
 
@@ -77,7 +81,7 @@ def parse_expression(text: str) -> Node:
     parser = _Parser(text)
     node = parser.expression()
     if parser.kind != "end":
-        raise parser.error("Expected an operator")
+        raise parser.error("Expected an operator. Join conditions with '&' and '|'")
     return node
 
 
@@ -135,8 +139,10 @@ class _Parser:
         else:
             node = self.suffixes(self.atom())
         while (level := self.precedence()) > above:
-            links = []
+            links: list[tuple[str, Node]] = []
             while self.precedence() == level:
+                if links and level == _PRECEDENCE["<"]:
+                    raise self.error("Comparisons cannot be chained. Join them with '&'")
                 operator = self.advance()
                 # Powers group to the right.
                 links.append((operator, self.expression(level - (operator == "^"))))

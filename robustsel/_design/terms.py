@@ -2,16 +2,15 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, combinations
 from math import comb
 
 from ..exceptions import FormulaError
+from .limits import check_margins, check_size
 from .syntax import DOT, Node, label
 
 Term = tuple[Node, ...]
 _TermSet = dict[frozenset[Node], None]  # an ordered set
-
-MAX_TERMS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -24,36 +23,33 @@ class Expansion:
     typed: tuple[Node, ...]
 
 
-def expand_terms(right: Node, dot: Callable[[], list[Node]]) -> Expansion:
+def expand_terms(right: Node, dot: Callable[[], list[Node]], n_rows: int = 1) -> Expansion:
     """Expand ``right``; ``dot`` lists the variables that a dot stands for."""
     if right == DOT:
-        return Expansion(tuple((variable,) for variable in dot()), True, (), ())
-    expander = _Expander(dot)
+        check_size(n_rows, len(variables := dot()))
+        return Expansion(tuple(zip(variables)), True, (), ())
+    expander = _Expander(dot, n_rows)
+    expanded = expander.expand(right)
+    check_margins(sum(min(2 ** len(members), len(expanded)) for members in expanded))
     terms: list[Term] = []
     offsets: list[Node] = []
-    for members in sorted(expander.expand(right), key=len):
+    for members in sorted(expanded, key=len):
         term = tuple(sorted(members, key=expander.order.__getitem__))
-        if not any(variable[:2] == ("call", ("name", "offset")) for variable in term):
+        if not any(map(_is_offset, term)):
             terms.append(term)
         elif len(term) == 1:
             offsets.append(term[0])
         else:
             raise FormulaError("An offset cannot be part of an interaction. Add it with '+'.")
+    if lost := set(filter(_is_offset, expander.typed)).difference(offsets):
+        raise FormulaError(
+            f"{label(lost.pop())} cannot be removed with '-'. To subtract x, write + offset(-x)."
+        )
     return Expansion(tuple(terms), expander.intercept, tuple(offsets), tuple(expander.typed))
 
 
-def _check_size(count: int) -> None:
-    if count > MAX_TERMS:
-        size = f"{count:,}" if count < 1e18 else "more than 1e18"
-        raise FormulaError(
-            f"The formula expands to {size} terms, 8 bytes each for every row; the limit is "
-            f"{MAX_TERMS:,} terms. Name the interactions that you want."
-        )
-
-
-def _interact(left: _TermSet, right: _TermSet) -> _TermSet:
-    _check_size(len(left) * len(right))
-    return {a | b: None for a in left for b in right}
+def _is_offset(variable: Node) -> bool:
+    return variable[:2] == ("call", ("name", "offset"))
 
 
 def _together(terms: Iterable[frozenset[Node]]) -> _TermSet:
@@ -61,8 +57,9 @@ def _together(terms: Iterable[frozenset[Node]]) -> _TermSet:
 
 
 class _Expander:
-    def __init__(self, dot: Callable[[], list[Node]]) -> None:
+    def __init__(self, dot: Callable[[], list[Node]], n_rows: int) -> None:
         self.dot = dot
+        self.n_rows = n_rows
         self.intercept = True
         self.order: dict[Node, int] = {}
         self.typed: dict[Node, None] = {}
@@ -81,10 +78,16 @@ class _Expander:
                 self.expand(operand, not adding)
                 return {}
             case ("chain", first, links):
+                # Each factor of a*b*c doubles the terms, so count them before making any.
+                crossed = {
+                    part for operator, part in links if operator == "*" and part[0] == "name"
+                }
+                check_size(self.n_rows, 2 ** len(crossed))
+                check_margins(3 ** len(crossed))
                 terms = self.expand(first, adding)
                 for operator, operand in links:
                     terms = self.combine(terms, operator, operand, adding)
-                    _check_size(len(terms))
+                    check_size(self.n_rows, len(terms))
                 return terms
             case ("unary", operator, _):
                 raise FormulaError(f"'{operator}' is not a formula operator. Put it inside I(...).")
@@ -112,12 +115,19 @@ class _Expander:
         if not left or not right:
             raise FormulaError(f"'{operator}' needs a term on each side. For arithmetic, use I().")
         if operator == ":":
-            return _interact(left, right)
+            return self.interact(left, right)
         if operator == "*":
-            return left | right | _interact(left, right)
+            return left | right | self.interact(left, right)
         if operator == "/":
-            return left | _interact(_together(left), right)
-        return _interact(left, _together(right))
+            return left | self.interact(_together(left), right)
+        return self.interact(left, _together(right))
+
+    def interact(self, left: _TermSet, right: _TermSet) -> _TermSet:
+        # .:. gives each pair twice, so the product can be double the count.
+        check_size(
+            self.n_rows, len(left) * len(right) // (1 if left.keys().isdisjoint(right) else 2)
+        )
+        return {a | b: None for a in left for b in right}
 
     def power(self, base: _TermSet, exponent: Node) -> _TermSet:
         value = exponent[1]
@@ -132,8 +142,15 @@ class _Expander:
                 "For arithmetic, use I(...)."
             )
         order = int(min(value, len(base)))
-        _check_size(sum(comb(len(base), k) for k in range(1, min(order, 64) + 1)))
+        if all(len(term) == 1 for term in base):
+            counts = {k: comb(len(base), k) for k in range(1, min(order, 64) + 1)}
+            check_size(self.n_rows, sum(counts.values()))
+            check_margins(sum(count * 2**k for k, count in counts.items()))
+            variables = list(chain.from_iterable(base))
+            return {frozenset(part): None for k in counts for part in combinations(variables, k)}
         terms = base
         for _ in range(order - 1):
-            terms = {a | b: None for a in base for b in terms}
+            before, terms = len(terms), self.interact(base, terms)
+            if len(terms) == before:
+                break
         return terms
