@@ -1,6 +1,6 @@
 """Measure elemcov's errors beside its peers', and with wild rows.
 
-    python benchmarks/covariance_accuracy.py [published sparse robust] [--sizes 200 400] [--runs 20]
+    python benchmarks/covariance_accuracy.py [published sparse robust] [--sizes 200 400] [--runs 10]
 
 Every method is tuned from the data alone. Thresholding is the hard rule of Bickel and Levina, with
 its level chosen by five-fold cross-validation in Frobenius norm.
@@ -98,7 +98,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["published", "sparse", "robust"])
     parser.add_argument("--sizes", type=int, nargs="+", default=[200, 400])
-    parser.add_argument("--runs", type=int, default=20)
+    parser.add_argument("--runs", type=int, default=10)
     arguments = parser.parse_args()
     for part, common in (("published", 0.5), ("sparse", 0.0)):
         for p in arguments.sizes if part in arguments.parts else ():

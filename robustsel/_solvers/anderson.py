@@ -1,10 +1,12 @@
 """Anderson's acceleration of a fixed-point iteration on large arrays."""
 
 import numpy as np
+from scipy.linalg.lapack import dgesv
 
 from .._typing import Array
 
 _MEMORY = 10
+_IDENTITY = np.eye(_MEMORY)
 
 
 class Anderson:
@@ -27,16 +29,17 @@ class Anderson:
             self.count, self.last = 0, None
             return last[0]
         change = (step - last[1]).ravel()
-        size = np.linalg.norm(change)
+        size = np.sqrt(change @ change)
         if size <= 1e-8 * length or not length:  # a steady drift teaches nothing
             return image
         slot, self.count = self.count % _MEMORY, self.count + 1
         used = min(self.count, _MEMORY)
-        self.steps[slot], self.images[slot] = change / size, (image - last[0]).ravel() / size
+        np.multiply(change, 1 / size, out=self.steps[slot])
+        np.multiply((image - last[0]).ravel(), 1 / size, out=self.images[slot])
         steps = self.steps[:used]
         self.gram[slot, :used] = self.gram[:used, slot] = steps @ steps[slot]
-        pull = steps @ (step.ravel() / length).astype(np.float32)
+        pull = steps @ (step.ravel() * (1 / length)).astype(np.float32)
         ridge = 1e-6 + (1e-3 * length / size) ** 2
-        mix = np.linalg.solve(self.gram[:used, :used] + ridge * np.eye(used), pull)
+        mix = dgesv(self.gram[:used, :used] + ridge * _IDENTITY[:used, :used], pull)[2]
         shift = mix.astype(np.float32) @ self.images[:used]
         return image - np.float64(length) * shift.reshape(image.shape)

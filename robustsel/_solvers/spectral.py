@@ -1,6 +1,7 @@
 """The nuclear norm of matrices that are symmetric up to rounding."""
 
 import numpy as np
+from scipy.linalg.lapack import dgeqrf, dorgqr, dsyevd
 
 from .._typing import Array
 from ..norms import Norm, Nuclear
@@ -9,9 +10,7 @@ _SPARE = 8
 
 
 def _shrunk(values: Array, vectors: Array, step: float) -> Array:
-    large = np.abs(values) > step
-    values, vectors = values[large], vectors[:, large]
-    return (vectors * (values - np.copysign(step, values))) @ vectors.T
+    return np.dot(vectors * (values - np.copysign(step, values)), vectors.T)
 
 
 class SymmetricNuclear(Nuclear):
@@ -24,7 +23,9 @@ class SymmetricNuclear(Nuclear):
         return float(np.abs(np.linalg.eigvalsh(u)).max())
 
     def _prox(self, v: Array, step: float) -> Array:
-        return _shrunk(*np.linalg.eigh(v), step)
+        values, vectors = np.linalg.eigh(v)
+        large = np.abs(values) > step
+        return _shrunk(values[large], vectors[:, large], step)
 
 
 class TrackedNuclear(SymmetricNuclear):
@@ -36,17 +37,19 @@ class TrackedNuclear(SymmetricNuclear):
     basis: Array | None = None
 
     def _prox(self, v: Array, step: float) -> Array:
-        if self.basis is not None:
-            basis = np.linalg.qr(v @ self.basis)[0]
-            values, rotation = np.linalg.eigh(basis.T @ v @ basis)
-            vectors = basis @ rotation
+        if (basis := self.basis) is not None:
+            # On matrices this small, NumPy's wrappers would cost more than LAPACK's work.
+            basis = dorgqr(*dgeqrf((basis.T @ v).T, overwrite_a=True)[:2], overwrite_a=True)[0]
+            values, rotation, _ = dsyevd(basis.T @ v @ basis)
+            vectors, rank = basis @ rotation, np.count_nonzero(np.abs(values) > step)
         # Unless some tracked values fall short of the threshold, others may exceed it unseen.
-        if self.basis is None or np.sum(np.abs(values) <= step) < _SPARE // 2:
+        if basis is None or len(values) - rank < _SPARE // 2:
             values, vectors = np.linalg.eigh(v)
-        width = int(np.sum(np.abs(values) > step)) + _SPARE
-        leading = np.argsort(-np.abs(values))[:width]
-        self.basis = vectors[:, leading] if 2 * width < len(v) else None
-        return _shrunk(values, vectors, step)
+            rank = np.count_nonzero(np.abs(values) > step)
+        leading = (-np.abs(values)).argsort()[: rank + _SPARE]
+        values, vectors = values[leading], vectors[:, leading]
+        self.basis = vectors if 2 * (rank + _SPARE) < len(v) else None
+        return _shrunk(values[:rank], vectors[:, :rank], step)
 
 
 def tracking(norm: Norm) -> Norm:

@@ -23,7 +23,7 @@ from .spectral import tracking
 GAP = 4e-6
 VIOLATION = 1e-5
 _ITERATIONS = 5000
-_FIRST_STRIDES = (0.35, 0.8)
+_FIRST_STRIDES = (0.4, 1.0)  # of the parts, and of the copies
 _EPOCH = 60
 
 
@@ -129,13 +129,13 @@ class _Splitting:
             proxes[1, slot] = self.movers[1][slot]._prox(state[1, slot], self.lams[k])
         count = len(self.split)
         give, slack = count * self.strides[0], self.strides[1] / count
-        step = np.stack([proxes[0] - state[0], proxes[1] - state[1]])
-        left = self.target - (proxes[0] + step[0]).sum(axis=0)
-        copy = (step[1] + proxes[1]).sum(axis=0) / -count
-        residual = self._boxed(copy + slack * self._boxed((left - copy) / (give + slack)))
-        left -= residual
-        self.dual = self._boxed(left / give)
-        self.entries = np.where(np.abs(self.dual) == self.caps, left - give * self.dual, 0.0)
+        step = proxes - state
+        reflected = proxes + step
+        parts, copies = reflected[:, 0] if count == 1 else reflected.sum(axis=1)
+        left, copy = self.target - parts, copies * (-1 / count)
+        residual = self._boxed(copy + slack * self._boxed((left - copy) * (1 / (give + slack))))
+        self.pull = (left - residual) * (1 / give)
+        self.dual = self._boxed(self.pull.copy())
         step[0] += self.strides[0] * self.dual
         step[1] += residual
         return step
@@ -160,7 +160,8 @@ class _Splitting:
 
     def certified(self, iterations: int) -> Superposition:
         """The parts of the last step, which have exact zeros and rank, with their errors."""
-        parts = [np.where(self.pinned, 0.0, self.entries) for _ in self.norms]
+        entries = (self.pull - self.dual) * (len(self.split) * self.strides[0])
+        parts = [np.where(self.pinned, 0.0, entries) for _ in self.norms]
         shares = [np.zeros(self.target.shape) for _ in self.norms]
         for slot, k in enumerate(self.split):
             parts[k], shares[k] = (
