@@ -17,8 +17,23 @@ from .limits import MAX_KNOTS, check_size
 State = dict[str, Any]
 
 
+def _refuse_wild(x: Array, most: float) -> None:
+    """A mean that a wild value drags this far would round away the differences of the others."""
+    for column in np.atleast_2d(x.T):
+        known = column[np.isfinite(column)]
+        if len(known) > 2:
+            sizes = np.abs(known - np.median(known))
+            if sizes.any() and sizes.max() > most * np.median(sizes[sizes > 0]):
+                raise ValueError(
+                    f"the value {known[sizes.argmax()]:g} is so far out that the other rows would "
+                    "lose their digits. Correct it, or use the column and its powers as they are"
+                )
+
+
 def scale(state: State, x: Array, center: Any = True, scale: Any = True, ddof: int = 1) -> Array:
     if not state:
+        if center is True:
+            _refuse_wild(x, 1e12)
         known = np.where(np.isfinite(x), x, 0.0)
         counts = np.isfinite(x).sum(axis=0)
         shift = known.sum(axis=0) / counts if center is True else np.asarray(center, dtype=float)
@@ -53,6 +68,7 @@ def poly(state: State, x: Array, degree: int = 1, raw: bool = False) -> Array:
     if learning:
         if degree >= len(np.unique(x[known])):
             raise ValueError("the degree must be less than the number of distinct values")
+        _refuse_wild(x, 1e12 if degree == 1 else 1e7)
         state.update(shifts=[], norms=[float(np.sqrt(known.sum()))])
     shifts, norms = state["shifts"], state["norms"]
     columns = [np.zeros(len(x)), np.full(len(x), 1 / norms[0])]

@@ -118,7 +118,7 @@ def _check_names(variables: Sequence[Node], evaluator: Evaluator) -> None:
     """Catch a misspelt name, also in a term that the formula only removes."""
     table = evaluator.table
     for node in variables:
-        for name in names_in(node):
+        for name in names_in(node, methods=False):
             if name not in table.positions and (node[0] == "name" or not evaluator.knows(name)):
                 raise table.unknown(name)
 

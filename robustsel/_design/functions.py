@@ -62,7 +62,9 @@ def as_numbers(x: Any) -> Any:
         raise ValueError(f"{x.name or 'its argument'} is categorical, not numeric")
     if pd.api.types.infer_dtype(present) not in ("boolean", "integer", "floating"):
         cell = present.iloc[pd.to_numeric(present, errors="coerce").isna().argmax()]
-        raise ValueError(f"{x.name or 'its argument'} holds {cell!r}, not a number")
+        raise ValueError(
+            f"{x.name or 'its argument'} holds {cell!r}, not a number. Convert it first"
+        )
     return x.to_numpy(dtype=float, na_value=np.nan)
 
 
@@ -185,6 +187,7 @@ BUILTINS: dict[str, Any] = {
     "interaction": interaction,
     "factor": factor,
     "as.factor": factor,
+    "as.character": factor,
     "relevel": relevel,
     "C": patsy_factor,
 }

@@ -83,7 +83,7 @@ def _read_weights(weights: Any, table: Table, env: Mapping[str, Any]) -> Array:
     try:
         values = as_numbers(tidy_column(column))
     except ValueError as error:
-        raise DataError(f"Cannot read weights=: {error}. Convert them to numbers.") from error
+        raise DataError(f"Cannot read weights=: {error}.") from error
     if len(values) != table.size:
         raise DataError(f"weights= has {len(values):,} values for {table.size:,} rows.")
     return values

@@ -27,7 +27,7 @@ _NAME = r"(?:[^\W\d]|\.)[\w.]*"
 _TOKEN = re.compile(
     rf"""\s*(?:
       (?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?L?(?![\w.]))
-    | (?P<name>{_NAME})
+    | (?:(?:base|stats|splines)::)?(?P<name>{_NAME})
     | `(?P<quoted>(?:\\.|[^`\\])+)`
     | (?P<string>"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')
     | (?P<operator>%in%|%/%|%%|\*\*|//|[<>=!]=|[-+*/^:~<>=!&|%,()\[\]])
@@ -251,8 +251,8 @@ def _source(node: Node, above: int = 0) -> str:
     return f"({text})" if level <= above else text
 
 
-def names_in(node: Node) -> Iterator[str]:
-    """Yield every name that an expression reads as a value."""
+def names_in(node: Node, methods: bool = True) -> Iterator[str]:
+    """Yield every name that an expression reads as a value, or with ``methods`` as ``x.f()``."""
     match node:
         case ("name", name):
             yield name
@@ -261,11 +261,11 @@ def names_in(node: Node) -> Iterator[str]:
             children = items
         case ("call", function, arguments, keywords):
             # The "function" x.abs of x.abs() reads the column x.
-            plain = function[0] == "name" and "." not in function[1]
+            plain = function[0] == "name" and not (methods and "." in function[1])
             children = (*([] if plain else [function]), *arguments, *(v for _, v in keywords))
         case ("chain", first, links):
             children = (first, *(operand for _, operand in links))
         case _:
             children = tuple(part for part in node[1:] if isinstance(part, tuple))
     for child in children:
-        yield from names_in(child)
+        yield from names_in(child, methods)

@@ -147,7 +147,8 @@ class _Expander:
             check_size(self.n_rows, sum(counts.values()))
             check_margins(sum(count * 2**k for k, count in counts.items()))
             variables = list(chain.from_iterable(base))
-            return {frozenset(part): None for k in counts for part in combinations(variables, k)}
+            picks = sorted(pick for k in counts for pick in combinations(range(len(base)), k))
+            return {frozenset(variables[j] for j in pick): None for pick in picks}
         terms = base
         for _ in range(order - 1):
             before, terms = len(terms), self.interact(base, terms)

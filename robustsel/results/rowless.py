@@ -4,6 +4,7 @@ Nothing is stripped from the full fit. Instead the public values listed here are
 record, so a field that a result class gains later stays out unless it is added to these lists.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,7 +21,7 @@ from .summary import Table
 _VALUES = (
     "nobs", "converged", "tuning", "formula", "params", "penalized_params", "selected", "scale",
     "rsquared", "df_resid", "bse", "tvalues", "pvalues", "breakdown", "sparse", "grouped",
-    "groups", "partial_corr", "n_edges",
+    "groups", "partial_corr", "n_edges", "shared", "objective", "repaired", "penalized_precision",
     "covariance", "correlation", "components", "precision", "edges", "lowrank", "loadings", "rank",
 )  # fmt: skip
 _METHODS = ("tidy", "cov_params", "conf_int")
@@ -107,6 +108,15 @@ class RowlessResults(Results):
         return ["Saved without its rows, and without the details of notes, which can name rows."]
 
 
+def _answers(fit: Results) -> dict[str, Any]:
+    answers = {}
+    for name in _METHODS:
+        with suppress(ValueError):  # a fit with no spare rows has no covariance
+            if hasattr(fit, name):
+                answers[name] = getattr(fit, name)()
+    return answers
+
+
 def _estimate_tables(fit: Results) -> list[Table]:
     if isinstance(fit, CovarianceResults):
         return fit._estimates()
@@ -120,7 +130,7 @@ def without_rows(fit: Results) -> RowlessResults:
     return RowlessResults(
         tuple(Note(getattr(exceptions, cause).__doc__ or cause, cause) for cause in causes),
         {name: getattr(fit, name) for name in _VALUES if hasattr(fit, name)},
-        {name: getattr(fit, name)() for name in _METHODS if hasattr(fit, name)},
+        _answers(fit),
         (fit._title(), fit._headline()),
         fit._facts(),
         _estimate_tables(fit),

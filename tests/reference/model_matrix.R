@@ -20,7 +20,7 @@ right <- c(".", ". - a", ".^2", ". - 1", "(a + b)^2", "(a + b + g)^3 - a:b", "a 
   "ns(a)", "ns(a, 4)", "ns(a, knots = 3, Boundary.knots = c(2.5, 4.5))", "ns(a, 3, intercept = TRUE)",
   "ns(log(a), 2):h", "log(a) + log2(a) + log10(a) + log1p(a)", "log(a, 3) + log(a, base = 5)",
   "sqrt(a) + exp(b) + abs(b)", "a + offset(b)", "offset(log(a)) + offset(b) + g", "cbind(a, b)",
-  "(a + b + k + h)^3", "(a:b + k + h)^2", "(g*h)^2", "(a + b):(g + h)", "(a + b)*(g + h)", "a*b/k",
+  "(a + b + k + h)^3", "(a:b + k + h)^2", "(g*h)^2", "as.character(h)", "splines::ns(a, 2)", "(a + b)^2*(k + h:g)", "(a + b):(g + h)", "(a + b)*(g + h)", "a*b/k",
   "(a + b) %in% g", "a/(b + k)", "a*b*k - a:b:k", ".:h", ".*h - k", "(. - g)^2", ". - (a + b)",
   "a - (b - 1)", "0 + a - 0", "a + 0 + 1", "0 + h:a + g", "g:h + g:a", "a + g:h:a", "0 + g/a",
   "h*poly(a, 2)", "0 + ns(a, 2):g", ". + log(a) - a", ". + offset(b)", "cut(b, c(-Inf, 0, 0.5, Inf))",

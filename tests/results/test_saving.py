@@ -181,3 +181,24 @@ def test_structured_fits_predict_after_loading(
     assert "Coefficients" in str(loaded.summary())
     assert rows == (b"patient" in (tmp_path / "fit").read_bytes())
     assert rows == any(N in array.shape for array in arrays_in(tmp_path / "fit"))
+
+
+@pytest.mark.parametrize("name", ["pmreg", "dirtyreg", "multitask", "dirtygraph"])
+def test_a_loaded_fit_can_be_refitted(name):
+    fit = rs.load(SAVED / f"{name}.fit")
+    again = fit.at(lam=fit.tuning["lam"])
+    values = "precision" if name == "dirtygraph" else "params"
+    np.testing.assert_allclose(getattr(again, values), getattr(fit, values), rtol=1e-3)
+
+
+def test_a_loaded_fit_resamples_as_the_original_does(data):
+    fit = rs.pmreg("y ~ .", data)
+    assert str(pickle.loads(pickle.dumps(fit)).stability(10)) == str(fit.stability(10))
+
+
+@pytest.mark.filterwarnings("ignore::robustsel.RobustselWarning")
+@pytest.mark.parametrize("rows", [3, N])
+def test_exact_and_tiny_fits_can_be_shared(data, tmp_path, rows):
+    fit = rs.pmreg("y ~ x + g", data.assign(y=2 * data.x)[:rows])
+    fit.save(tmp_path / "fit", data=False)
+    pd.testing.assert_series_equal(rs.load(tmp_path / "fit").params, fit.params)
