@@ -1,6 +1,7 @@
 """Timing, R and tables for the benchmarks. R is the ``Rscript`` on the PATH."""
 
 import json
+import os
 import subprocess
 import tempfile
 import time
@@ -38,7 +39,7 @@ timed <- function(call, budget = 1, most = 25) {
 """
 
 
-def run_r(code, **inputs):
+def run_r(code, blas_threads=1, **inputs):
     """Run R code, with each array or frame as a matrix and ``timed`` defined; return its value."""
     with tempfile.TemporaryDirectory() as folder:
         lines = [f"folder <- {json.dumps(folder)}", _R_PRELUDE]
@@ -53,7 +54,8 @@ def run_r(code, **inputs):
             "jsonlite::write_json(answer, path, digits = NA, auto_unbox = TRUE)",
         ]
         Path(folder, "script.R").write_text("\n".join(lines))
-        subprocess.run(["Rscript", str(Path(folder, "script.R"))], check=True)
+        environment = os.environ | {"OPENBLAS_NUM_THREADS": str(blas_threads)}
+        subprocess.run(["Rscript", str(Path(folder, "script.R"))], check=True, env=environment)
         return json.loads(Path(folder, "answer").read_text())
 
 

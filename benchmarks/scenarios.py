@@ -58,6 +58,9 @@ def run_study(seeds, **options):
     for scenario in SCENARIOS:
         samples = [draw(scenario, seed) for seed in seeds]
         with warnings.catch_warnings(action="ignore", category=rs.RobustselWarning):
-            runs = [measure(s, rs.pmreg("y ~ .", s.data, n_jobs=1, **options)) for s in samples]
+            runs = [
+                measure(s, rs.pmreg("y ~ .", s.data, n_jobs=1, progress=False, **options))
+                for s in samples
+            ]
         rows.append(scenario | pd.DataFrame(runs).mean().to_dict())
     return pd.DataFrame(rows)

@@ -62,13 +62,14 @@ def test_short_fits_print_nothing_and_progress_shows_a_bar(capsys):
 
 def test_ctrl_c_stops_a_long_fit():
     coefficients(method="ltsreg")
-    data = simulate_pmreg(n=30_000, p=500).data
+    data = simulate_pmreg(n=30_000, p=700).data
     sent = []
 
     def interrupt():
         sent.append(time.perf_counter())
         signal.raise_signal(signal.SIGINT)
 
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     timer = threading.Timer(1.0, interrupt)
     timer.start()
     with pytest.raises(KeyboardInterrupt):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from convex_oracles import correlated, dantzig_problem, dirty_problem, optimum
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from scipy.optimize import linprog
 
@@ -84,6 +84,9 @@ def test_simplex_survives_ties_and_twins(seed, n, p, share):
     rng = np.random.default_rng(seed)
     X, y = rng.integers(-1, 2, (n, p)).astype(float), rng.integers(0, 3, n).astype(float)
     X[:, -1] = X[:, 0]
+    singular = np.linalg.svd(X, compute_uv=False)
+    # At lam = 0, X'X squares the conditioning beyond what a gap can certify.
+    assume(share or not np.any((singular > 1e-9) & (singular < 0.1)))
     solver = selector(X.T.copy(), y, L1())
     lam, H, c = share * solver.highest, X.T @ X / n, X.T @ y / n
     best = linprog(np.ones(2 * p), np.block([[H, -H], [-H, H]]), np.r_[c + lam, lam - c]).fun
