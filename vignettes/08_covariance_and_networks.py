@@ -96,5 +96,5 @@ print(pd.DataFrame({name: sample.errors(each) for name, each in estimates.items(
 
 # %%
 # The error is halved in the nuclear norm, which adds up the errors in all directions. The other
-# norms mostly measure the error in the factor's variance, which no method can learn better from
-# 100 rows. This is one draw; :doc:`/elemcov` has averages.
+# norms mostly measure the error in the factor's variance, which structure does little to
+# reduce. This is one draw; :doc:`/elemcov` has averages.

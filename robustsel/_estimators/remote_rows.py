@@ -15,6 +15,7 @@ from .scaling import CELL_LIMIT, MAD_TO_SD, robust_location_scale
 
 _SEARCH_ROWS = 2000
 _LEADING = 10
+_FALSE_SHARE = 0.03
 _ROWS_PER_COLUMN = 3
 _DISCRETE_REACH = 15.0
 _TRUSTED_SHARE, _TRUSTED_ROWS = 0.6, 30
@@ -96,6 +97,25 @@ def _least_suspect(Z: Array, axes: Array, h: int, ridge: float) -> Array:
     return np.argsort(suspicion)[:h]
 
 
+def _largest_ratios(values: Array, bulk: Array, m: int, level: float) -> Array:
+    """Each row's largest ratio of a coordinate to its cutoff, for a reference of ``m`` rows."""
+    from scipy.special import ndtri, stdtrit
+
+    (n, count), largest = values.shape, np.abs(values).max(axis=1)
+    center, spread = _middle(np.sqrt(largest[bulk]))
+    tail = level / 2 / count
+    gaussian = -stdtrit(m - 1, tail)
+    cutoff = max(gaussian * np.sqrt(1 + 2 / m), (center - ndtri(level) * spread) ** 2)
+    # Many rows just beyond the cutoff are a cluster, whose near edge lies inside it. There the
+    # cutoff is drawn in, as far as a small share of false flags among them allows.
+    edge, ratios = values[(largest > cutoff) & (largest < 1.6 * cutoff)], []
+    for side in (1, -1):
+        crowds = np.bincount(np.hstack([edge, -edge][::side]).argmax(axis=1), minlength=count)
+        tails = np.maximum(tail, _FALSE_SHARE * (crowds[:count] - 2) / n)
+        ratios.append((values * (-side * gaussian / cutoff / stdtrit(m - 1, tails))).max(axis=1))
+    return np.maximum(*ratios)
+
+
 def _distances(Z: Array, axes: Array, reference: Array, ridge: float, searched: int) -> Array:
     """Each row's largest ratio to a cutoff that Gaussian rows rarely pass.
 
@@ -121,10 +141,7 @@ def _distances(Z: Array, axes: Array, reference: Array, ridge: float, searched: 
     along -= along[reference].mean(axis=0)
     along /= np.sqrt(np.mean(along[reference] ** 2, axis=0) + ridge + 1e-7)
     for values in (found.cells, np.hstack([found.scores[:, :_LEADING], along])):
-        largest = np.abs(values).max(axis=1)
-        center, spread = _middle(np.sqrt(largest[bulk]))
-        gaussian = -stdtrit(m - 1, level / 2 / values.shape[1]) * np.sqrt(1 + 2 / m)
-        ratios.append(largest / max(gaussian, (center - ndtri(level) * spread) ** 2))
+        ratios.append(_largest_ratios(values, bulk, m, level))
     return np.maximum.reduce(ratios)
 
 
