@@ -25,7 +25,7 @@ _REWEIGHTINGS = 500
 # Ratios of the penalties, as powers of the ratio at which the grouped part vanishes.
 _MIXTURES = (1.0, 0.75, 0.5, 0.25)
 _FALL = 0.85
-_MOST_STEPS = 80
+_DEPTH = 1e-6  # of the least penalty over the highest, for columns of one scale
 _PATIENCE = 3
 _PATH_POINTS = 20
 _PATH_TOLERANCE = 1e-4
@@ -93,22 +93,15 @@ class DirtyGraph:
     def _convex(
         self, caps: float | Array, radii: Array | None, start: Solution | None, tol: float
     ) -> Solution:
-        correlation = self._sample[0]
+        """Solve on the correlations, whose conditioning does not depend on units."""
+        correlation, start = self._sample[0], start and start.rescaled(1 / self.sizes)
+        weights = np.full(correlation.shape, caps / self.sizes)
         if self.blocks is None or radii is None:
-            weights = np.full(correlation.shape, caps / self.sizes)
-            return self._on_correlations(correlation, weights, start, tol)
-        caps = self.blocks.entries(np.broadcast_to(caps, correlation.shape))
+            return graphical_lasso(correlation, weights, start, tol).rescaled(self.sizes)
+        sizes = self.sizes if isinstance(self.sizes, np.ndarray) else None
         return dirty_graphical_lasso(
-            correlation * self.sizes, self.blocks, caps, radii, start, tol**2
-        )
-
-    def _on_correlations(
-        self, correlation: Array, weights: Array, start: Solution | None, tol: float
-    ) -> Solution:
-        if self.moments.standardize:
-            return graphical_lasso(correlation, weights, start, tol)
-        start = start and start.rescaled(1 / self.sizes)
-        return graphical_lasso(correlation, weights, start, tol).rescaled(self.sizes)
+            correlation, self.blocks, self.blocks.entries(weights), radii, sizes, start, tol**2
+        ).rescaled(self.sizes)
 
     def _reweighted(self, cap: float, radii: Array | None, fit: Solution, tol: float) -> Solution:
         """Follow local linear approximations from the convex fit to a stationary point."""
@@ -169,7 +162,11 @@ class DirtyGraph:
 
     def ray(self, pair: Pair) -> list[Pair]:
         highest = self.highest(pair)
-        return [scaled_to(pair, highest * _FALL**step) for step in range(_MOST_STEPS)]
+        lowest = np.log(_DEPTH) + np.log(np.min(self.sizes)) - np.log(np.max(self.sizes))
+        return [
+            scaled_to(pair, highest * math.exp(step))
+            for step in np.arange(0, max(lowest, -100), np.log(_FALL))
+        ]
 
     def _rays(self, given: tuple[float | None, float | None]) -> list[list[Pair]]:
         first, second = given

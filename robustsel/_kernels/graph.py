@@ -159,6 +159,38 @@ def label_components(sample: Array, weights: Array, labels: Array) -> None:
 
 
 @kernel
+def scaled_dirty_prox(
+    v: Array, bounds: Array, caps: Array, radii: Array, sizes: Array, sparse: Array, grouped: Array
+) -> None:
+    """Prox of ``sum(caps |sparse|) + radius ||grouped / sizes||`` on each group, with its split.
+
+    What it takes from v is ``clip(v / (1 + t sizes^2), caps)``, for the least t that brings the
+    norm of ``sizes`` times that within the radius.
+    """
+    for g in range(len(radii)):
+        t, low, high = 0.0, 0.0, np.inf
+        for _ in range(200 if radii[g] else 0):
+            total, slope, reach = 0.0, 0.0, 0.0
+            for j in range(bounds[g], bounds[g + 1]):
+                damping = 1 + t * sizes[j] ** 2
+                square = (sizes[j] * min(abs(v[j]) / damping, caps[j])) ** 2
+                total, reach = total + square, reach + (v[j] / sizes[j]) ** 2
+                if abs(v[j]) / damping < caps[j]:
+                    slope += square * sizes[j] ** 2 / damping
+            excess = np.sqrt(total) / radii[g] - 1
+            if abs(excess) < 1e-13 or (t == 0 and excess < 0):
+                break
+            low, high = (t, min(high, np.sqrt(reach) / radii[g])) if excess > 0 else (low, t)
+            t += excess * total / slope
+            if not low < t < high:
+                t = np.sqrt(low * high) if low else high / 16
+        for j in range(bounds[g], bounds[g + 1]):
+            damping = 1 + t * sizes[j] ** 2
+            sparse[j] = soft(v[j], caps[j] * damping) if radii[g] else 0.0
+            grouped[j] = (v[j] - sparse[j]) * (t * sizes[j] ** 2 / damping if radii[g] else 1.0)
+
+
+@kernel
 def mirror(matrix: Array) -> None:
     """Copy the upper triangle to the lower one, in tiles that fit the cache."""
     for start in range(0, len(matrix), 16):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import eigh
 
-from .._kernels.graph import glasso_sweep, label_components
+from .._kernels.graph import glasso_sweep, label_components, scaled_dirty_prox
 from .._kernels.prox import dirty_prox
 from .._typing import Array
 from .definite import cholesky, gaussian_loss, log_determinant
@@ -25,8 +25,11 @@ class Solution:
     grouped: Array | None = None
 
     def rescaled(self, sizes: float | Array) -> "Solution":
-        """The same fit, without its split, for a sample whose entries are ``sizes`` times these."""
-        return Solution(self.precision / sizes, self.fitted * sizes, self.converged)
+        """The same fit for a sample whose entries are ``sizes`` times these."""
+        if np.ndim(sizes) == 0 and sizes == 1:
+            return self
+        grouped = None if self.grouped is None else self.grouped / sizes
+        return Solution(self.precision / sizes, self.fitted * sizes, self.converged, grouped)
 
 
 def graphical_lasso(sample: Array, weights: Array, start: Solution | None, tol: float) -> Solution:
@@ -122,15 +125,22 @@ class Blocks:
 
 
 def dirty_graphical_lasso(
-    sample: Array, blocks: Blocks, caps: Array, radii: Array, start: Solution | None, tol: float
+    sample: Array,
+    blocks: Blocks,
+    caps: Array,
+    radii: Array,
+    sizes: Array | None,
+    start: Solution | None,
+    tol: float,
 ) -> Solution:
     """Penalise ``caps`` on a sparse part and ``radii`` on the blocks of a grouped part, by ADMM.
 
-    The caps and radii apply in both triangles. It stops at a duality gap of ``tol`` a variable.
+    The sample holds correlations, and a matrix of ``sizes`` divides the entries in a block's norm.
+    Penalties apply in both triangles. It stops at a duality gap of ``tol`` a variable.
     """
     d = len(sample)
-    precision = np.diag(1 / sample.diagonal()) if start is None else start.precision
-    dual = (np.diag(sample.diagonal()) if start is None else start.fitted) - sample
+    precision = np.eye(d) if start is None else start.precision
+    dual = (np.eye(d) if start is None else start.fitted) - sample
     rho = float(np.mean(precision.diagonal())) ** -2
     sparse, grouped = np.zeros((2, len(caps)))
     for step in range(_SPLITS):
@@ -139,9 +149,11 @@ def dirty_graphical_lasso(
         vectors *= np.sqrt(np.where(values > 0, total / (2 * rho), 2 / total))
         smooth, before = vectors @ vectors.T, precision
         point = _RELAXATION * smooth + (1 - _RELAXATION) * precision + dual / rho
-        dirty_prox(
-            blocks.entries(point), blocks.bounds, caps / rho, radii / rho, False, sparse, grouped
-        )
+        problem = blocks.entries(point), blocks.bounds, caps / rho, radii / rho
+        if sizes is None:
+            dirty_prox(*problem, False, sparse, grouped)
+        else:
+            scaled_dirty_prox(*problem, blocks.entries(sizes), sparse, grouped)
         precision = blocks.matrix(sparse + grouped, point.diagonal())
         dual = rho * (point - precision)
         if step % 4 < 3:

@@ -51,6 +51,21 @@ def test_the_convex_objective_matches_cvxpy(lam, n, common):
     np.testing.assert_allclose(fit.sparse + fit.grouped, fit.precision, atol=1e-12)
 
 
+@pytest.mark.parametrize("lam", [(0.1, 0.2), (np.inf, 0.2)], ids=str)
+def test_unstandardised_columns_of_very_different_scales(lam):
+    data = mixed() * np.logspace(-3, 3, 9)[[0, 4, 8, 1, 5, 7, 2, 3, 6]]
+    fit = rs.dirtygraph("~ .", data, lam=lam, groups=GROUPS, standardize=False)
+    scales = np.outer(data.std(), data.std())
+    slope = data.cov(ddof=0).to_numpy() - fit.covariance.to_numpy()
+    assert np.abs(slope.diagonal() / scales.diagonal()).max() < 1e-3
+    penalty = 2 * sum(lam[1] * np.linalg.norm([fit.grouped.iat[p] for p in b]) for b in PAIRS)
+    if lam[0] < np.inf:
+        penalty += 2 * lam[0] * np.abs(np.triu(fit.sparse, 1)).sum()
+    # At the optimum, scaling the whole matrix up or down gains nothing.
+    assert np.vdot(data.cov(ddof=0), fit.precision) + penalty == pytest.approx(9, abs=1e-3)
+    assert fit.n_edges > 5
+
+
 def test_without_groups_it_is_the_graphical_lasso():
     data = mixed(d=15)
     peer = graphical_lasso(data.cov(ddof=0).to_numpy(), 0.2, tol=1e-9, enet_tol=1e-10)[1]
