@@ -8,9 +8,13 @@ from scipy.linalg import eigh
 from .._kernels.graph import glasso_sweep, label_components, scaled_dirty_prox
 from .._kernels.prox import dirty_prox
 from .._typing import Array
+from .anderson import Anderson
 from .definite import cholesky, gaussian_loss, log_determinant
 
-_SWEEPS = 2000
+_SWEEPS = 5000
+_PLAIN_SWEEPS = 15
+_PLAIN_SPLITS = 60
+_CYCLE = 400
 _SPLITS = 5000
 _RELAXATION = 1.7
 
@@ -63,16 +67,33 @@ def _connected(sample: Array, weights: Array, start: Solution | None, tol: float
     fitted = _feasible(sample, weights, fitted)
     residual = np.ones(d) if start is None else 1 / start.precision.diagonal()
     moved, accuracy = 1.0, 1e-3
-    for _ in range(_SWEEPS):
+    mixer = None
+    for sweep in range(_SWEEPS):
+        if sweep == _PLAIN_SWEEPS:  # easy problems end sooner, and are spared the memory
+            mixer = Anderson(d * d)
+        before = fitted.copy() if mixer else fitted
         # Early regressions need only be as exact as the matrix they use.
         accuracy = max(min(moved / 30, accuracy / 2), 1e-3 * tol)
         moved = glasso_sweep(sample, weights, fitted, slopes, residual, accuracy * residual.min())
-        if max(moved, accuracy) <= tol or moved == np.inf:
+        if max(moved, accuracy) <= tol or (moved == np.inf and accuracy <= 1e-3 * tol):
             break
+        if moved == np.inf:  # rough regressions have carried the matrix to the brink of singular
+            fitted, accuracy = _feasible(sample, weights, np.eye(d)), accuracy / 100
+        elif mixer:
+            step = fitted - before
+            ahead = mixer.advance(before, step, float(np.linalg.norm(step)))
+            ahead = sample + np.clip((ahead + ahead.T) / 2 - sample, -weights, weights)
+            np.fill_diagonal(ahead, 1.0)
+            fitted = max(fitted, ahead, key=_dual_value)
     slopes /= -2 * residual[:, None]
     precision = slopes + slopes.T
     np.fill_diagonal(precision, 1 / residual)
     return Solution(precision, fitted, moved <= tol)
+
+
+def _dual_value(fitted: Array) -> float:
+    factor = cholesky(fitted)
+    return -np.inf if factor is None else log_determinant(factor)
 
 
 def _feasible(sample: Array, weights: Array, guess: Array) -> Array:
@@ -143,12 +164,15 @@ def dirty_graphical_lasso(
     dual = (np.eye(d) if start is None else start.fitted) - sample
     rho = float(np.mean(precision.diagonal())) ** -2
     sparse, grouped = np.zeros((2, len(caps)))
+    mixer = None
     for step in range(_SPLITS):
         values, vectors = eigh(rho * precision - dual - sample, driver="evd", check_finite=False)
         total = np.sqrt(values**2 + 4 * rho) + np.abs(values)
         vectors *= np.sqrt(np.where(values > 0, total / (2 * rho), 2 / total))
         smooth, before = vectors @ vectors.T, precision
-        point = _RELAXATION * smooth + (1 - _RELAXATION) * precision + dual / rho
+        point, move = precision + dual / rho, _RELAXATION * (smooth - precision)
+        point = mixer.advance(point, move, float(np.linalg.norm(move))) if mixer else point + move
+        point = (point + point.T) / 2
         problem = blocks.entries(point), blocks.bounds, caps / rho, radii / rho
         if sizes is None:
             dirty_prox(*problem, False, sparse, grouped)
@@ -159,16 +183,15 @@ def dirty_graphical_lasso(
         if step % 4 < 3:
             continue
         # The prox makes the dual feasible, and its product with the precision is the penalty.
-        factor = cholesky(sample + dual)
-        gap = (
-            np.inf
-            if factor is None
-            else gaussian_loss(sample + dual, precision) - d - log_determinant(factor)
-        )
+        gap = gaussian_loss(sample + dual, precision) - d - _dual_value(sample + dual)
         if gap <= tol * d:
             break
-        if step < _SPLITS // 5:
+        # The step size adapts first. Later it rests, so that the steps can be extrapolated.
+        if step % _CYCLE < _PLAIN_SPLITS:
+            mixer = None
             apart = np.linalg.norm(smooth - precision) / np.linalg.norm(precision)
             moved = rho * np.linalg.norm(precision - before) / (np.linalg.norm(dual) or 1.0)
             rho *= float(np.clip(np.sqrt(apart / max(moved, 1e-300)), 0.5, 2))
+        elif mixer is None:
+            mixer = Anderson(d * d)
     return Solution(precision, sample + dual, gap <= tol * d, blocks.matrix(grouped, np.zeros(d)))

@@ -8,15 +8,18 @@ So only the entries of S are searched, by Fisher scoring with conjugate gradient
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import eigh, qr
+from scipy.linalg import eigh, lapack, qr
 
 from .._kernels.graph import edge_gains, pattern_product, pattern_sandwich
 from .._typing import Array
+from ..exceptions import DataError
 from .definite import cholesky, inverse, log_determinant
 
 _SPARE = 2  # extra eigenvectors, which speed up the last wanted one
 _DEPTH = 4
-_DAMPING = 1e-3  # keeps a step finite where S and Z can trade places
+_STRONGEST = 1e7  # beyond this eigenvalue, S - Z Z' would lose too many digits
+_DAMPING = 1e-3  # the least, which keeps a step finite where S and Z can trade places
+_DIRECT = 160  # entries up to which forming the Hessian beats conjugate gradients
 
 
 class _Inverse:
@@ -105,7 +108,7 @@ def evaluate(
     elif d <= max(40, 2 * _DEPTH * width):
         spikes, vectors = np.linalg.eigh(factor.T @ sample @ factor)
         spikes = spikes[::-1][:width]
-        vectors = sample @ (factor @ vectors[:, ::-1][:, :width]) / np.maximum(spikes, 1e-300)
+        vectors = lapack.dtrtrs(factor, vectors[:, ::-1][:, :width], lower=True, trans=1)[0]
     else:
         spikes, vectors = _leading(sample, pattern, values, width, guess)
     trace = 2 * sample.ravel()[pattern] @ values - values[pattern % (d + 1) == 0].sum()
@@ -132,13 +135,15 @@ def _leading(
     return spikes[::-1][:width], vectors
 
 
-def _slope_and_metric(sample: Array, point: Point) -> tuple[Array, Array]:
+def _slope_and_metric(
+    sample: Array, point: Point, damping: float = _DAMPING
+) -> tuple[Array, Array]:
     """The gradient in S, and the Q for which ``V -> Q V Q`` is the expected Hessian."""
     vectors, strengths = point.vectors[:, : point.rank], point.strengths
     gradient = (vectors * (1 - strengths)) @ vectors.T
     gradient += sample
     gradient -= point.inverse()
-    metric = (vectors * ((_DAMPING - 1) * (strengths > 1))) @ vectors.T
+    metric = (vectors * ((damping - 1) * (strengths > 1))) @ vectors.T
     metric += point.inverse()
     return gradient, metric
 
@@ -160,14 +165,19 @@ def gains(sample: Array, point: Point) -> Array:
     return out
 
 
-def _direction(sample: Array, point: Point, counts: Array) -> tuple[Array, Array]:
+def _direction(sample: Array, point: Point, counts: Array, damping: float) -> tuple[Array, Array]:
     """The slope on the pattern, and a rough solution there of ``Q V Q = -slope``.
 
     ``V -> S V S`` is nearly the inverse map, and so serves as the preconditioner.
     """
-    slope, metric = _slope_and_metric(sample, point)
+    slope, metric = _slope_and_metric(sample, point, damping)
     slope = slope.ravel()[point.pattern]
     rows, columns = np.divmod(point.pattern, len(metric))
+    if len(slope) <= _DIRECT:
+        left, right = metric[rows], metric[columns]
+        hessian = left[:, rows] * right[:, columns] + left[:, columns] * right[:, rows]
+        if (factor := cholesky(hessian)) is not None:
+            return slope, lapack.dpotrs(factor, -slope, lower=True)[0] * 2 / counts
 
     def sandwich(outer: Array, values: Array) -> Array:
         out = np.empty(len(values))
@@ -194,10 +204,11 @@ def _direction(sample: Array, point: Point, counts: Array) -> tuple[Array, Array
 
 def descend(sample: Array, point: Point, tol: float, steps: int) -> Point:
     """Improve the entries of S until a step promises, or brings, no more than ``tol``."""
-    counts = 1.0 + point.is_edge
+    counts, damping = 1.0 + point.is_edge, _DAMPING
     rounding = 1e-14 * (abs(point.loss) + point.values @ (counts * np.sign(point.values)))
+    ceiling = max(_STRONGEST, 2 * point.strengths.max(initial=0))
     for _ in range(steps):
-        slope, step = _direction(sample, point, counts)
+        slope, step = _direction(sample, point, counts, damping)
         promise, share = -(counts * slope) @ step, 1.0
         if promise <= tol:
             return replace(point, converged=True)
@@ -205,11 +216,16 @@ def descend(sample: Array, point: Point, tol: float, steps: int) -> Point:
             trial = evaluate(
                 sample, point.pattern, point.values + share * step, point.rank, point.vectors
             )
-            if trial is not None and trial.loss <= point.loss - 0.1 * share * promise + rounding:
+            if (
+                trial
+                and trial.strengths.max(initial=0) <= ceiling
+                and trial.loss <= point.loss - 0.1 * share * promise + rounding
+            ):
                 break
             share /= 2
-            if share * promise < rounding / 100:
+            if not share * promise >= rounding / 100:
                 return replace(point, converged=True)
+        damping = max(damping / 3, _DAMPING) if share == 1 else min(damping / share**2, 0.5)
         point, fall = trial, point.loss - trial.loss
         if fall <= tol:
             return replace(point, converged=True)
@@ -220,7 +236,8 @@ def restart(
     sample: Array, pattern: Array, values: Array, rank: int, guess: Array | None = None
 ) -> Point:
     """Evaluate an S with a positive diagonal, shrinking its edges until it is positive definite."""
-    shrink = np.where(pattern % (len(sample) + 1), 0.8, 1.0)
-    while (point := evaluate(sample, pattern, values, rank, guess)) is None:
-        values = values * shrink
-    return point
+    for share in (*0.8 ** np.arange(20), 0.0):
+        shrunk = values * np.where(pattern % (len(sample) + 1), share, 1.0)
+        if point := evaluate(sample, pattern, shrunk, rank, guess):
+            return point
+    raise DataError("The columns are too nearly collinear. Leave out those that others determine.")

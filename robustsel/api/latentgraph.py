@@ -4,7 +4,8 @@ from dataclasses import replace
 from typing import Any
 
 from .._estimators.graph_criterion import count_edges
-from .._estimators.latent_graph import LatentFit, copied_columns, fit_latent_graph
+from .._estimators.latent_graph import LatentFit, fit_latent_graph
+from .._estimators.latent_search import copied_columns
 from .._estimators.sample import Moments
 from .._options import check_count
 from .._typing import Seed

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.datasets import load_breast_cancer
 from sklearn.decomposition import FactorAnalysis
 
 import robustsel as rs
@@ -75,3 +76,10 @@ def test_tuning_finds_the_rank_and_the_edges(rank):
 def test_a_bad_option_is_named(option):
     with pytest.raises(ValueError, match=next(iter(option))):
         rs.latentgraph("~ .", simulate_latent(n=50, d=8).data, **option)
+
+
+def test_real_data_with_hidden_copies_of_columns():
+    data = load_breast_cancer(as_frame=True).data
+    fit = rs.latentgraph(cov=data.cov(ddof=0), nobs=len(data), progress=False)
+    np.linalg.cholesky(fit.precision)
+    np.testing.assert_allclose(np.diag(fit.covariance), data.var(ddof=0), rtol=0.05)
