@@ -104,5 +104,5 @@ if __name__ == "__main__":
         for p in arguments.sizes if part in arguments.parts else ():
             beside_peers(p, arguments.runs, common)
     if "robust" in arguments.parts:
-        for design in ((100, 200, 0.0), (100, 50, 0.5), (1000, 20, 0.5)):
+        for design in ((100, 200, 0.0), (100, 50, 0.5), (1000, 20, 0.5), (10_000, 10, 0.5)):
             with_wild_rows(*design, arguments.runs)

@@ -106,11 +106,12 @@ def _largest_ratios(values: Array, bulk: Array, m: int, level: float) -> Array:
     tail = level / 2 / count
     gaussian = -stdtrit(m - 1, tail)
     cutoff = max(gaussian * np.sqrt(1 + 2 / m), (center - ndtri(level) * spread) ** 2)
-    # Many rows just beyond the cutoff are a cluster, whose near edge lies inside it. There the
-    # cutoff is drawn in, as far as a small share of false flags among them allows.
-    edge, ratios = values[(largest > cutoff) & (largest < 1.6 * cutoff)], []
+    # More rows just beyond the cutoff than just within are no tail but a cluster, whose near edge
+    # lies inside. There the cutoff is drawn in, at the price of a small share of false flags.
+    near = (largest > 0.6 * cutoff) & (largest < 1.6 * cutoff)
+    votes, edge, ratios = np.where(largest[near] > cutoff, 1, -1), values[near], []
     for side in (1, -1):
-        crowds = np.bincount(np.hstack([edge, -edge][::side]).argmax(axis=1), minlength=count)
+        crowds = np.bincount(np.hstack([edge, -edge][::side]).argmax(axis=1), votes, count)
         tails = np.maximum(tail, _FALSE_SHARE * (crowds[:count] - 2) / n)
         ratios.append((values * (-side * gaussian / cutoff / stdtrit(m - 1, tails))).max(axis=1))
     return np.maximum(*ratios)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import load_diabetes
 
 import robustsel as rs
 
@@ -115,7 +116,7 @@ def test_wild_rows_are_flagged_and_do_no_harm(n, p, factors, kind):
     data, count = chain(n, p, factors=factors)[0], n // 20
     fit = rs.elemcov("~ .", spoilt(data, kind, count), robust=True, lam=0.05)
     assert fit.outliers[:count].all()
-    assert fit.outliers[count:].sum() <= 2
+    assert fit.outliers[count:].sum() <= 2 + 0.03 * count
     kept = rs.elemcov("~ .", data, subset=~fit.outliers, lam=0.05)
     np.testing.assert_allclose(fit.covariance, kept.covariance, atol=1e-9)
 
@@ -151,6 +152,12 @@ def test_rare_categories_and_ratings_are_no_outliers():
     data = chain()[0]
     data = (data + 3).round().clip(1, 5).assign(rare=np.arange(200) % 50 == 0)
     assert not rs.elemcov("~ .", data, robust=True).outliers.any()
+
+
+def test_long_tails_are_not_taken_for_a_cluster():
+    data = load_diabetes(as_frame=True).data
+    assert rs.elemcov("~ .", data, robust=True).outliers.mean() < 0.05
+    assert not rs.elemcov("~ .", data).notes
 
 
 def test_the_known_outliers_of_hbk_and_wood():
