@@ -83,12 +83,9 @@ def robust(sizes, runs):
                 for share in (0, 0.05)
             )
             guarded = fit("~ .", wild.data, robust=True, progress=False)
-            with warnings.catch_warnings(action="ignore", category=rs.RobustselWarning):
-                plain = fit("~ .", wild.data, progress=False)
             base = clean.error(fit("~ .", clean.data, progress=False).precision)
             rows.append({
                 "fit": fit.__name__, "robust_over_clean": wild.error(guarded.precision) / base,
-                "plain_over_clean": wild.error(plain.precision) / base,
                 "wild_flagged": guarded.outliers[wild.outliers].mean(),
                 "good_flagged": guarded.outliers[~wild.outliers].mean(),
             })  # fmt: skip

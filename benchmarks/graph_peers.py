@@ -8,9 +8,9 @@ import numpy as np
 import robustsel as rs
 
 SIZES = {100: (2, 2000), 500: (5, 10_000), 1000: (8, 25_000)}  # d: (rank, n)
-# Multiples of sqrt(log(d) / n) and sqrt(d / n). The best pair lies inside this grid.
+# Multiples of sqrt(log(d) / n) and sqrt(d / n).
 LAM_STEPS = np.array([2.0, 1.2, 0.85, 0.6, 0.4])
-MU_STEPS = np.array([2.4, 1.7, 1.2, 0.8])
+MU_STEPS = np.array([3.6, 2.6, 1.9, 1.4])
 
 
 def latent_case(d, n=None, seed=0, **options):
@@ -30,7 +30,7 @@ def gglasso_fit(covariance, n):
     from gglasso.solver.single_admm_solver import ADMM_SGL
 
     d = len(covariance)
-    lam, mu = LAM_STEPS[2] * np.sqrt(np.log(d) / n), MU_STEPS[1] * np.sqrt(d / n)
+    lam, mu = LAM_STEPS[2] * np.sqrt(np.log(d) / n), MU_STEPS[2] * np.sqrt(d / n)
     solution = quietly(ADMM_SGL, covariance, lam, np.eye(d), latent=True, mu1=mu)[0]
     return solution["Theta"] - solution["L"]
 
