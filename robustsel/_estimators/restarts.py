@@ -40,13 +40,13 @@ def _trials(trimming: Trimming, best: Starts, rng: np.random.Generator) -> Start
 
 
 def restarted(trimming: Trimming, coefs: Array, rng: np.random.Generator) -> Array:
-    """Return the candidates ``coefs``, after any better one that restarts find."""
+    """Return the best of the candidates ``coefs``, and any better one that restarts find."""
     problem = trimming.problem
-    terms = int(np.count_nonzero(coefs, axis=1).max())
+    terms = int(np.count_nonzero(coefs[0]))
     patience = int(_ROUNDS_PER_CROWDING * min(terms / trimming.h, 0.5)) - 2
     if patience <= 0 or problem.n > _MOST_ROWS:
         return coefs
-    candidates = trimming.advance(Starts.from_coefs(coefs, problem.n), 3)
+    candidates = trimming.advance(Starts.from_coefs(coefs, problem.n), 3).best(10, within=1.25)
     blocks = _likely_blocks(trimming, candidates, 6 * terms)
     columns = problem.columns_of(blocks)
     narrowed = replace(
@@ -58,8 +58,10 @@ def restarted(trimming: Trimming, coefs: Array, rng: np.random.Generator) -> Arr
     trials = Starts.from_coefs(candidates.coefs.take(columns, 1), problem.n)
     best, left = None, patience
     for _ in range(4 * patience):
-        trials = trimming.advance(trimming.advance(trials, 3).best(_POLISHED), 20, 1e-8)
-        trials = trimming.exchange_rows(trimming.exchange_rows(trials).best(_POLISHED // 2)).best(1)
+        trials = trimming.advance(trials, 3)
+        trials = trimming.advance(trials.best(_POLISHED, within=1.25), 8)
+        trials = trimming.exchange_rows(trials.best(_POLISHED, within=1.1))
+        trials = trimming.exchange_rows(trials.best(_POLISHED // 2, within=1.03)).best(1)
         if best is None or trials.objectives[0] < best.objectives[0] * (1 - 1e-7):
             best, left = trials, patience
         elif not (left := left - 1):

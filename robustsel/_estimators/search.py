@@ -4,6 +4,7 @@ Many starts take a few concentration steps on a small sample of the rows. The be
 ever larger samples, and the last few are polished by exchanging rows.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,11 +45,15 @@ class Starts:
     def from_coefs(cls, coefs: Array, n: int) -> "Starts":
         return cls(np.zeros((len(coefs), n), bool), coefs.copy(), np.full(len(coefs), np.inf))
 
-    def best(self, count: int) -> "Starts":
-        """Keep the best few that differ. Rounding decides no tie: the earlier start wins."""
+    def best(self, count: int, within: float = math.inf) -> "Starts":
+        """Keep the best few that differ and are ``within`` a multiple of the lowest objective.
+
+        Rounding decides no tie: the earlier start wins.
+        """
         levels = np.log(self.objectives + 1e-14).round(9)
         first = dict(zip(levels[::-1].tolist(), range(len(levels) - 1, -1, -1), strict=True))
-        rows = np.array([first[level] for level in sorted(first)[:count]])
+        lowest = sorted(first)[:count]
+        rows = np.array([first[level] for level in lowest if level <= lowest[0] + math.log(within)])
         return Starts(self.subsets.take(rows, 0), self.coefs.take(rows, 0), self.objectives[rows])
 
 

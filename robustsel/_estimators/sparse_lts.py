@@ -119,7 +119,7 @@ def fit_sparse_lts(
     rng = default_rng(seed)
     explored = explore(trimming, rng, effort)
     known = [] if verdict is None else [verdict.coef]
-    candidates = restarted(trimming, np.vstack([*known, explored.best]), rng)
+    candidates = restarted(trimming, np.vstack([explored.best, *known]), rng)
     coef, subset, objective = refine(trimming, candidates, effort)
     if verdict is None:
         verdict = vet(problem, np.vstack([coef, explored.central[:1]]), h, True, workers)

@@ -23,6 +23,10 @@ def block_norm(vector: Array, start: int, stop: int) -> float:
 @kernel
 def penalty_value(coef: Array, bounds: Array, weights: Array) -> float:
     total = 0.0
+    if len(weights) == len(coef):  # without blocks, the loop runs in vector lanes
+        for t in range(len(weights)):
+            total += weights[t] * abs(coef[t]) if coef[t] != 0.0 else 0.0
+        return total
     for t in range(len(weights)):
         size = block_norm(coef, bounds[t], bounds[t + 1])
         if size > 0.0:
@@ -90,6 +94,14 @@ def lasso_on_gram(
         largest = 0.0
         for t in range(len(weights)):
             start, stop = bounds[t], bounds[t + 1]
+            if stop == start + 1:
+                curvature = gram[start, start]
+                value = curvature * coef[start] + slope[start]
+                room = abs(value) - 0.5 * weights[t]
+                value = np.copysign(room / curvature, value) if min(room, curvature) > 1e-300 else 0.0
+                if value != coef[start]:
+                    largest = max(largest, _move(gram, slope, coef, start, value))
+                continue
             curvature = 1e-300
             for j in range(start, stop):
                 row_sum = 0.0
@@ -135,7 +147,7 @@ def lasso_on_rows(
     for i in range(n):
         rows[count] = i
         count += chosen[i]
-    pull, excess = np.empty(len(coef)), np.empty(n_blocks)
+    excess, single = np.empty(n_blocks), n_blocks == len(coef)
     columns, inner_bounds = np.empty(len(coef), np.int64), np.zeros(n_blocks + 1, np.int64)
     inner_weights = np.empty(n_blocks)
     solved = False
@@ -143,16 +155,17 @@ def lasso_on_rows(
     for _ in range(max_rounds):
         for i in range(n):
             masked[i] = resid[i] if chosen[i] else 0.0
-        for j in range(len(coef)):
-            pull[j] = dot(masked, data[j])
+        pull = np.dot(data, masked)
         n_active = n_violators = 0
         highest = 1.0
         for t in range(n_blocks):
-            if weights[t] == 0.0 or block_norm(coef, bounds[t], bounds[t + 1]) > 0.0:
+            size_now = abs(coef[t]) if single else block_norm(coef, bounds[t], bounds[t + 1])
+            if weights[t] == 0.0 or size_now > 0.0:
                 excess[t] = np.inf
                 n_active += 1
             else:
-                excess[t] = 2.0 * block_norm(pull, bounds[t], bounds[t + 1]) / weights[t]
+                strength = abs(pull[t]) if single else block_norm(pull, bounds[t], bounds[t + 1])
+                excess[t] = 2.0 * strength / weights[t]
                 n_violators += excess[t] > 1.0 + 1e-9
                 highest = max(highest, excess[t])
         if solved and n_violators == 0:
