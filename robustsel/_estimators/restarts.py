@@ -1,7 +1,7 @@
-"""More starts for a sparse LTS fit that has many terms for its rows.
+"""More starts for sparse LTS on wide data.
 
-Such a fit has hundreds of local optima within a percent of the best. The further starts are cheap
-because they see only the terms that came near entering some earlier candidate.
+The more terms a fit has for its rows, the more local optima lie within a percent of the best. The
+further starts are cheap because they see only the terms that came near entering some candidate.
 """
 
 from dataclasses import replace
@@ -43,11 +43,11 @@ def restarted(trimming: Trimming, coefs: Array, rng: np.random.Generator) -> Arr
     """Return the best of the candidates ``coefs``, and any better one that restarts find."""
     problem = trimming.problem
     terms = int(np.count_nonzero(coefs[0]))
-    patience = int(_ROUNDS_PER_CROWDING * min(terms / trimming.h, 0.5)) - 2
-    if patience <= 0 or problem.n > _MOST_ROWS:
+    patience = max(1, int(_ROUNDS_PER_CROWDING * min(terms / trimming.h, 0.5)) - 2)
+    if problem.narrow or problem.n > _MOST_ROWS:
         return coefs
     candidates = trimming.advance(Starts.from_coefs(coefs, problem.n), 3).best(10, within=1.25)
-    blocks = _likely_blocks(trimming, candidates, 6 * terms)
+    blocks = _likely_blocks(trimming, candidates, 20 + 5 * terms)
     columns = problem.columns_of(blocks)
     narrowed = replace(
         problem,

@@ -150,12 +150,15 @@ class Effort:
 
 THOROUGH = Effort((60, 400), 10, (8, 3, 1))
 GLANCE = Effort((24, 160), 4)
+_WIDE = Effort((32, 200), 5, (3, 1))
 _BRISK = Effort((30, 30), 5, (3, 1), all_rivals=False)
 
 
 def usual_effort(problem: Problem) -> Effort:
     """With many columns a random start is rarely free of outliers, so few are worth drawing."""
-    return _BRISK if problem.narrow and np.count_nonzero(problem.continuous) > 10 else THOROUGH
+    if not problem.narrow:
+        return _WIDE
+    return _BRISK if np.count_nonzero(problem.continuous) > 10 else THOROUGH
 
 
 @dataclass(frozen=True)
