@@ -30,18 +30,23 @@ def expand_terms(right: Node, dot: Callable[[], list[Node]], n_rows: int = 1) ->
         return Expansion(tuple(zip(variables)), True, (), ())
     expander = _Expander(dot, n_rows)
     expanded = expander.expand(right)
-    check_margins(sum(min(2 ** len(members), len(expanded)) for members in expanded))
+    check_margins(
+        sum(min(2 ** len(members), len(expanded)) for members in expanded if len(members) > 1)
+    )
     terms: list[Term] = []
     offsets: list[Node] = []
+    typed_offsets = set(filter(_is_offset, expander.typed))
     for members in sorted(expanded, key=len):
-        term = tuple(sorted(members, key=expander.order.__getitem__))
-        if not any(map(_is_offset, term)):
+        term = tuple(
+            sorted(members, key=expander.order.__getitem__) if len(members) > 1 else members
+        )
+        if typed_offsets.isdisjoint(members):
             terms.append(term)
         elif len(term) == 1:
             offsets.append(term[0])
         else:
             raise FormulaError("An offset cannot be part of an interaction. Add it with '+'.")
-    if lost := set(filter(_is_offset, expander.typed)).difference(offsets):
+    if lost := typed_offsets.difference(offsets):
         raise FormulaError(
             f"{label(lost.pop())} cannot be removed with '-'. To subtract x, write + offset(-x)."
         )

@@ -98,7 +98,9 @@ def lasso_on_gram(
                 curvature = gram[start, start]
                 value = curvature * coef[start] + slope[start]
                 room = abs(value) - 0.5 * weights[t]
-                value = np.copysign(room / curvature, value) if min(room, curvature) > 1e-300 else 0.0
+                value = (
+                    np.copysign(room / curvature, value) if min(room, curvature) > 1e-300 else 0.0
+                )
                 if value != coef[start]:
                     largest = max(largest, _move(gram, slope, coef, start, value))
                 continue

@@ -18,6 +18,7 @@ TOLERANCE = 1e-8
 _ROUGH = 1e-2  # enough to see which columns are missing
 _ACCEPTED = 1e-6
 _PIVOTS_PER_COLUMN = 200
+_ALL_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
@@ -152,7 +153,7 @@ class SplittingSelector(Selector):
 
     def _solve(self, lam: float) -> Solution:
         inner = max(lam * (1 - TOLERANCE), 1e-14 * self.highest)  # so that the answer is feasible
-        chosen: Array = np.asarray(self.point.any(axis=0))
+        chosen: Array = np.asarray(self.point.any(axis=0) | (len(self.X) <= _ALL_AT_ONCE))
         self._admit(chosen, inner)
         tolerance, solver = TOLERANCE if chosen.all() else _ROUGH, None
         while True:
