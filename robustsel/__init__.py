@@ -1,10 +1,13 @@
 """Regression that resists outliers, names them and selects the variables."""
 
-from importlib import import_module
 from importlib.metadata import version
-from typing import Any
 
-from . import datasets
+from . import datasets, norms
+from .api.dantzig import dantzig
+from .api.dirtygraph import dirtygraph
+from .api.dirtyreg import dirtyreg
+from .api.elemcov import elem_moment, elemcov
+from .api.latentgraph import latentgraph
 from .api.pmreg import pmreg
 from .api.trimmed import ltsreg, sparselts
 from .exceptions import (
@@ -21,28 +24,10 @@ from .exceptions import (
     UnreliableLevelWarning,
     WildRowsWarning,
 )
+from .results.compare import compare
+from .results.saving import load
 
 __version__ = version("robustsel")
-
-_ON_FIRST_USE = {
-    "compare": ".results.compare",
-    "load": ".results.saving",
-    "dirtyreg": ".api.dirtyreg",
-    "dantzig": ".api.dantzig",
-    "elemcov": ".api.elemcov",
-    "elem_moment": ".api.elemcov",
-    "dirtygraph": ".api.dirtygraph",
-    "latentgraph": ".api.latentgraph",
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name == "norms":
-        return import_module(".norms", __name__)
-    if name in _ON_FIRST_USE:
-        return getattr(import_module(_ON_FIRST_USE[name], __name__), name)
-    raise AttributeError(name)
-
 
 __all__ = [
     "AliasedColumnWarning",
@@ -57,8 +42,17 @@ __all__ = [
     "TiesWarning",
     "UnreliableLevelWarning",
     "WildRowsWarning",
+    "compare",
+    "dantzig",
     "datasets",
+    "dirtygraph",
+    "dirtyreg",
+    "elem_moment",
+    "elemcov",
+    "latentgraph",
+    "load",
     "ltsreg",
+    "norms",
     "pmreg",
     "sparselts",
 ]

@@ -8,6 +8,7 @@ from .._parallel import Workers
 from .._typing import Array
 from .problem import Problem
 from .robust_fit import RobustFit, conclude
+from .search import THOROUGH, Effort
 from .shift_model import ShiftModel
 from .start import automatic_start, robust_start
 from .trimming_size import resolve_h
@@ -47,14 +48,18 @@ class PMFit:
 
 
 def fit_pmreg(
-    problem: Problem, options: PMOptions, rng: np.random.Generator, workers: Workers
+    problem: Problem,
+    options: PMOptions,
+    rng: np.random.Generator,
+    workers: Workers,
+    effort: Effort = THOROUGH,
 ) -> PMFit:
     if options.start == "auto":
-        start, h, sparse = automatic_start(problem, options.h, rng, workers)
+        start, h, sparse = automatic_start(problem, options.h, rng, workers, effort)
     else:
         sparse = options.start == "sparselts"
         h = resolve_h(options.h, problem, sparse)
-        start = robust_start(problem, h, sparse, rng, workers)
+        start = robust_start(problem, h, sparse, rng, workers, effort)
     initial = conclude(problem, start, h, sparse, start.kept, start.blocks, start.coef)
     return fit_from_start(problem, start, initial, options, rng, workers)
 

@@ -11,6 +11,7 @@ from .lts import fit_lts
 from .pmreg import PMOptions, fit_pmreg
 from .problem import Problem
 from .robust_fit import RobustFit
+from .search import THOROUGH, Effort
 from .trimming_size import resolve_h
 
 Result = TypeVar("Result")
@@ -34,13 +35,13 @@ class Procedure:
             None, problem, start == "sparselts" or (start == "auto" and not problem.narrow)
         )
 
-    def fit(self, problem: Problem, h: int | None = None) -> RobustFit:
+    def fit(self, problem: Problem, h: int | None = None, effort: Effort = THOROUGH) -> RobustFit:
         if h is None and self.share is not None:
             h = max(self.lowest_h(problem), round(self.share * problem.n))
         rng = np.random.default_rng(self.seed)
         if self.options is None:
             return fit_lts(problem, h or self.lowest_h(problem), rng, Workers())[0]
-        return fit_pmreg(problem, replace(self.options, h=h), rng, Workers()).final
+        return fit_pmreg(problem, replace(self.options, h=h), rng, Workers(), effort).final
 
 
 @dataclass(frozen=True)

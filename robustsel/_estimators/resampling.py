@@ -15,6 +15,7 @@ from .._typing import Array
 from .problem import Regression, prepare
 from .refitting import Dispatch, Procedure
 from .robust_fit import RobustFit, least_squares
+from .search import GLANCE
 
 # A level needs this many rows to outvote two bad ones.
 _ROWS_PER_LEVEL = 5
@@ -70,7 +71,7 @@ class _Resampler:
             top_up(present, codes, least, rng)
         rows = self.order[present]
         problem = prepare(self.model.take(rows))
-        fit = self.procedure.fit(problem)
+        fit = self.procedure.fit(problem, effort=GLANCE)  # one miss among many matters little
         weights = np.maximum(counts[present], _ADDED_WEIGHT)
         counted = replace(problem, data=problem.data * np.sqrt(weights))
         columns = np.flatnonzero(fit.active[problem.basis.columns])

@@ -205,7 +205,8 @@ def refine(trimming: Trimming, coefs: Array, effort: Effort) -> tuple[Array, Arr
     while 2 * count < problem.n:
         stage = trimming.on_sample(count)
         starts = stage.advance(Starts.from_coefs(coefs, stage.problem.n), 3).best(survivors)
-        count, survivors = 6 * count, 2
+        # On so many rows, two fits that are still close will end at the same optimum.
+        count, survivors = 6 * count, 2 if count < 50_000 else 1
         coefs = stage.advance(starts, 20).best(survivors).coefs
     starts = Starts.from_coefs(coefs, problem.n)
     if len(coefs) > survivors:
