@@ -39,7 +39,7 @@ timed <- function(call, budget = 1, most = 25) {
 """
 
 
-def run_r(code, blas_threads=1, **inputs):
+def run_r(code, **inputs):
     """Run R code, with each array or frame as a matrix and ``timed`` defined; return its value."""
     with tempfile.TemporaryDirectory() as folder:
         lines = [f"folder <- {json.dumps(folder)}", _R_PRELUDE]
@@ -54,7 +54,7 @@ def run_r(code, blas_threads=1, **inputs):
             "jsonlite::write_json(answer, path, digits = NA, auto_unbox = TRUE)",
         ]
         Path(folder, "script.R").write_text("\n".join(lines))
-        environment = os.environ | {"OPENBLAS_NUM_THREADS": str(blas_threads)}
+        environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}  # a second gains R nothing
         subprocess.run(["Rscript", str(Path(folder, "script.R"))], check=True, env=environment)
         return json.loads(Path(folder, "answer").read_text())
 
