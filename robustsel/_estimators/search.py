@@ -151,14 +151,18 @@ class Effort:
 THOROUGH = Effort((60, 400), 10, (8, 3, 1))
 GLANCE = Effort((24, 160), 4)
 _WIDE = Effort((32, 200), 5, (3, 1))
-_BRISK = Effort((30, 30), 5, (3, 1), all_rivals=False)
+_FEW_STARTS = Effort((30, 30), 10, (8, 3, 1), all_rivals=False)
+_FEW_FINALISTS = Effort((30, 30), 5, (3, 1), all_rivals=False)
 
 
 def usual_effort(problem: Problem) -> Effort:
-    """With many columns a random start is rarely free of outliers, so few are worth drawing."""
+    """With many columns a random start is rarely free of outliers, so few are worth drawing.
+    With many rows too, the local optima lie close together, so few are worth polishing."""
     if not problem.narrow:
         return _WIDE
-    return _BRISK if np.count_nonzero(problem.continuous) > 10 else THOROUGH
+    if np.count_nonzero(problem.continuous) <= 10:
+        return THOROUGH
+    return _FEW_STARTS if problem.n <= 4000 else _FEW_FINALISTS
 
 
 @dataclass(frozen=True)
