@@ -103,9 +103,9 @@ def against_cvxpy(case, arguments):
         ours = case.loss(coef) + Dirty(case.labels, lam, order).value(coef)
         name, seconds, value = best_of_cvxpy(build, ours, limit)
         yield case.row(f"dirty l{order}", name, seconds, public, solver, excess=ours / value - 1)
-    norms = [L1(), KSupport(3)] + [OWL(np.linspace(2, 1, case.p))] * (
-        case.p <= 100 or arguments.full
-    )
+    norms = [L1(), KSupport(3)]
+    if case.p <= (500 if arguments.full else 100):  # cvxpy needs p x p variables for OWL
+        norms.append(OWL(np.linspace(2, 1, case.p)))
     for norm in norms:
         lam, public, solver = selector_fits(case, norm)
         ours = norm.value(public().params)
