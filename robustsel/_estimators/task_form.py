@@ -13,6 +13,7 @@ from .noise import noise_level
 
 FOLDS = 5
 _LARGEST_RAW = 1e100
+_CHANCE_ROWS = 30  # on so few rows, a noise estimate can be out by a factor of e
 
 
 @dataclass(frozen=True)
@@ -132,6 +133,27 @@ def _repeats(blocks: list[Array], spreads: Array) -> Array:
     return twin_columns(X, np.abs(X @ np.sin(np.arange(1.0, n + 1) ** 2)))
 
 
+def _noise_units(
+    X: list[Array], Y: list[Array], intercept: bool, otherwise: float
+) -> tuple[Array, float]:
+    """Return (designs, responses) units that make the noise alike, as one penalty needs it to be,
+    and a typical unit."""
+    spreads = np.array([centre_and_measure([block], False)[1] for block in Y])
+    varied, logs = spreads > 0, np.zeros(spreads.shape)
+    if not varied.any():
+        return np.full(spreads.shape, otherwise), otherwise
+    for d, k in np.argwhere(varied):
+        noise = noise_level(X[d], Y[d][k] / spreads[d, k], intercept)
+        logs[d, k] = np.log(spreads[d, k] * max(noise, 1e-3))
+    typical = np.mean(logs[varied]) if len(Y) == 1 else np.median(logs[varied])
+    excess = np.where(varied, logs - typical, 0.0)
+    if len(Y) > 1:
+        # These tasks share a column, and so a unit. What chance could explain is left alone.
+        chance = _CHANCE_ROWS / np.array([[block.shape[1]] for block in Y])
+        excess -= excess.clip(-chance, chance)
+    return np.exp(typical + excess), float(np.exp(typical))
+
+
 def task_form(data: TaskData, kept: Array | None = None) -> TaskForm:
     """Put the ``kept`` rows, or all, in working form."""
     rows, first = data.row_sets(kept), int(data.intercept)
@@ -161,17 +183,13 @@ def task_form(data: TaskData, kept: Array | None = None) -> TaskForm:
     labels = data.labels[order]
     bounds = np.flatnonzero(np.concatenate(([True], labels[1:] != labels[:-1], [len(order) > 0])))
 
-    varied = y_spreads > 0
+    Y = [block * (y_spreads > 0)[:, None] for block in Y]
     unit = float(y_spreads.max()) or 1.0
-    y_units = np.full(len(y_spreads), unit)
-    if data.standardize and varied.sum() > 1:
-        # One penalty suits all responses only if their noise is alike, whatever their units.
-        for k in np.flatnonzero(varied):
-            noise = noise_level(X[0], Y[0][k] / y_spreads[k], data.intercept)
-            y_units[k] = y_spreads[k] * max(noise, 1e-3)
-        unit = float(np.exp(np.log(y_units[varied]).mean()))
-    Y = [block * varied[:, None] / y_units[:, None] for block in Y]
+    y_units = np.full((len(Y), len(y_spreads)), unit)
+    if data.standardize and y_units.size > 1:
+        y_units, unit = _noise_units(X, Y, data.intercept, unit)
+    Y = [block / units[:, None] for block, units in zip(Y, y_units, strict=True)]
     return TaskForm(
         Tasks(X, Y), rows, order + first, bounds, np.append(np.zeros(first, bool), aliased),
-        data.intercept, x_means[order], x_units[order], y_means.ravel(), y_units, unit,
+        data.intercept, x_means[order], x_units[order], y_means.ravel(), y_units.ravel(), unit,
     )  # fmt: skip

@@ -69,9 +69,10 @@ def _judge_again(data: TaskData, flagged: Array, seed: int, workers: Workers) ->
         pair, _, held_out = model.tune((None, None), seed, workers)
         params = form.params(next(model.follow([pair])).coef)
         resid, verdict = np.empty(data.Y.shape), np.zeros(len(flagged), bool)
-        for rows, own in zip(row_sets, np.split(params, len(row_sets), axis=1), strict=True):
+        owns, units = np.hsplit(params, len(row_sets)), np.split(form.y_units, len(row_sets))
+        for rows, own, unit in zip(row_sets, owns, units, strict=True):
             with np.errstate(over="ignore", invalid="ignore"):
-                resid[rows] = (data.Y[rows] - data.X[rows] @ own) / form.y_units
+                resid[rows] = (data.Y[rows] - data.X[rows] @ own) / unit
             resid[rows[~flagged[rows]]] = held_out.T[np.cumsum(~flagged)[rows[~flagged[rows]]] - 1]
             sizes = np.fmin(np.abs(resid[rows]), CELL_LIMIT)
             kept = sizes[~flagged[rows]]

@@ -68,8 +68,8 @@ def dirtyreg(
     missing : {"drop", "raise"}
         What to do with incomplete rows.
     standardize : bool
-        Penalise each column on the scale of its standard deviation, and put the responses of
-        ``cbind`` on a common noise level. With False, the objective is exactly as above.
+        Penalise each column on the scale of its standard deviation, and put the tasks
+        on a common noise level. With False, the objective is exactly as above.
     rng : int or Generator
         Seed of the folds and of the robust start.
     n_jobs : int

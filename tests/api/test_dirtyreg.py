@@ -202,3 +202,14 @@ def test_a_stalled_solver_says_so(monkeypatch):
 def test_bad_options_are_refused(options, message):
     with pytest.raises(ValueError, match=message):
         rs.dirtyreg("y ~ .", ONE, **options)
+
+
+@pytest.mark.parametrize("robust", [False, True])
+def test_noisy_tasks_do_not_cost_the_quiet_ones_their_effects(robust):
+    sample = rs.datasets.simulate_tasks(p=30)
+    data = sample.data
+    noise = 8 * np.random.default_rng(1).normal(size=len(data)) * data.task.isin(["y5", "y6"])
+    fit = rs.dirtyreg("y ~ .", data.assign(y=data.y + noise), task="task", robust=robust)
+    errors = fit.params.loc[sample.slopes.index] - sample.slopes
+    assert errors.iloc[:, :4].abs().max(axis=None) < 0.4
+    assert not robust or fit.outliers.sum() <= 4
