@@ -17,6 +17,8 @@ templates_path = ["_templates"]
 exclude_patterns = ["_build", "_templates"]
 html_theme = "furo"
 html_title = "robustsel"
+html_static_path = ["_static"]
+html_css_files = ["site.css"]
 
 autodoc_typehints = "none"
 autodoc_member_order = "groupwise"
@@ -27,6 +29,7 @@ sphinx_gallery_conf = {
     "gallery_dirs": "vignettes",
     "filename_pattern": r"\.py$",
     "within_subsection_order": "FileNameSortKey",
+    "capture_repr": (),
     "abort_on_example_error": True,
     "download_all_examples": False,
     "write_computation_times": False,

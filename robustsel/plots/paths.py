@@ -36,9 +36,16 @@ def named_lines(ax: Any, frame: pd.DataFrame, **style: Any) -> None:
 
 
 def _penalty_axis(ax: Any, index: pd.Index, chosen: float) -> None:
+    from matplotlib.ticker import LogLocator
+
     positive = index[index > 0]
     if len(positive) == len(index):
         ax.set_xscale("log")
+        if 3 * positive.min() < positive.max() < 200 * positive.min():
+            # Here matplotlib would label the minor ticks, and they would collide.
+            ax.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+            ax.xaxis.set_major_formatter("{x:g}")
+            ax.xaxis.set_minor_formatter("")
     elif len(positive):
         ax.set_xscale("symlog", linthresh=positive.min())
     ax.axvline(chosen, **GUIDE)

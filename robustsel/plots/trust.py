@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from .paths import named_lines
-from .style import BLUE, GREY, GUIDE, VERMILION, axes, drawable, literal, panel
+from .style import BLUE, GREY, GUIDE, VERMILION, axes, drawable, literal, panel, spread_axis
 
 _MOST_BARS = 20
 
@@ -68,7 +68,7 @@ def stress_plot(table: pd.DataFrame, point: float, ax: Any = None) -> Any:
     """Bias against the share of bad rows, with the breakdown ``point``."""
     ax, share = axes(ax), table["share"].to_numpy()
     plain, typical, worst = drawable(table[["ols_bias", "bias", "worst_bias"]].to_numpy().T)
-    ax.set_yscale("symlog", linthresh=1.0)
+    spread_axis(ax, "y", np.append(plain, worst), 0.4)
     ax.plot(share, plain, color=VERMILION, marker="s", label="least squares")
     ax.plot(share, typical, color=BLUE, marker="o", label="this fit, median")
     ax.fill_between(share, typical, worst, color=BLUE, alpha=0.2, lw=0, label="up to its worst")
