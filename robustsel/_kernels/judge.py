@@ -13,13 +13,15 @@ from .linear import cholesky, inverse_root, leverages, residuals, solve, update_
 _BASE_PRICE = 2.5
 _LOWEST_PRICE = 9.5
 _LOWEST_LEVERAGE_PRICE = 6.6
+_FEWEST_PRICED_ROWS = 100  # a false flag costs a smaller sample more, so it must be rarer there
 _FREE_ROUNDS = 30
 
 
 @kernel
 def flag_price(n: int, flagged: int, relative_leverage: float) -> float:
     """The squared score that a row must exceed when ``flagged`` other rows are flagged."""
-    price = max(_LOWEST_PRICE, _BASE_PRICE + 2.0 * np.log(n / (flagged + 1.0)))
+    rarity = max(n, _FEWEST_PRICED_ROWS) / (flagged + 1.0)
+    price = max(_LOWEST_PRICE, _BASE_PRICE + 2.0 * np.log(rarity))
     return max(_LOWEST_LEVERAGE_PRICE, price - 2.0 * np.log(max(1.0, relative_leverage)))
 
 
