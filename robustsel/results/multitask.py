@@ -36,11 +36,6 @@ class MultiTaskResults(DirtyResults):
             return pd.Index(self._design.spec.response_names)
         return pd.Index(task.coding.levels, name=task.name)
 
-    @property
-    def _task(self) -> str | None:
-        """The task column's name, which a fit saved without its rows needs to predict."""
-        return None if self._structure.task is None else self._structure.task.name
-
     def _labelled(self, values: Array) -> pd.DataFrame:
         return pd.DataFrame(values, self._column_index, self._tasks, copy=True)
 
