@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._kernels.judge import settle
+from .._kernels.linear import add_rows, cholesky, inverse_root, leverages
 from .._typing import Array
 from .problem import Problem
 from .screening import screen_terms, selection_price
@@ -32,7 +33,7 @@ class Verdict:
     rivals: int = 0
 
 
-def judge(problem: Problem, kept: Array, blocks: Array | None = None, rounds: int = 200) -> Verdict:
+def judge(problem: Problem, kept: Array, blocks: Array | None = None, rounds: int = 2000) -> Verdict:
     """Settle the flags from ``kept``, under the given blocks or the full model.
 
     With no ``rounds``, the flags stay as they are.
@@ -66,6 +67,24 @@ def judge_and_select(problem: Problem, kept: Array, blocks: Array) -> Verdict:
     return verdict
 
 
+def _leverage_in_numbers(problem: Problem, verdict: Verdict, rows: Array) -> Array:
+    """The relative leverage of flagged ``rows`` in the continuous predictors alone.
+
+    A level, or a stretch of a spline, has boundless leverage once it is flagged, though nothing
+    about its rows is remote.
+    """
+    used = verdict.blocks.repeat(problem.sizes)
+    plain = used & (problem.continuous | (problem.terms < 0).repeat(problem.sizes))
+    if np.array_equal(plain, used):
+        return verdict.leverage[rows]
+    columns = plain.nonzero()[0]
+    gram, leverage = np.zeros((len(columns), len(columns))), np.empty(len(rows))
+    add_rows(gram, problem.data, columns, verdict.kept.nonzero()[0], 1.0)
+    root = inverse_root(cholesky(gram, len(columns)))
+    leverages(problem.data.take(rows, 1), columns, root, leverage)
+    return leverage * (np.count_nonzero(verdict.kept) - len(columns)) / max(len(columns), 1)
+
+
 def _group_price(problem: Problem, verdict: Verdict, rows: Array) -> float:
     """What flagging ``rows`` must gain, so that a group that looks tight by chance does not pay.
 
@@ -76,7 +95,7 @@ def _group_price(problem: Problem, verdict: Verdict, rows: Array) -> float:
     count, df = len(rows), max(verdict.df, 0)
     if not count:
         return 0.0
-    remote = np.maximum(verdict.leverage[rows], problem.remoteness[rows])
+    remote = np.maximum(_leverage_in_numbers(problem, verdict, rows), problem.remoteness[rows])
     discount = 2 * float(np.log(np.minimum(np.maximum(remote / 2, 1.0), 200.0)).sum()) / count
     rarity = math.log(1 + np.count_nonzero(verdict.kept) / count)
     price = max(4.6 + 8.5 / math.sqrt(count), 1.6 + 3.2 * rarity)
