@@ -103,7 +103,16 @@ class Problem:
         per_column = math.log(max(self.n, 3))
         candidates = max(1, int(np.count_nonzero(self.penalty)))
         crowding = max(0.0, 2 * math.log(candidates) - per_column)
-        return np.where(self.penalty > 0, self.sizes * per_column + crowding + 1.0, 0.0)
+        prices = self.sizes * per_column + crowding + 1.0
+        if (several := self.sizes > 1).any():
+            from scipy.special import fdtrc, fdtri
+
+            # A price for each column would drop a factor of many levels on overwhelming evidence,
+            # so a p-value a hundredth of what one column needs is always enough.
+            df, sizes = max(self.n - self.size, self.n // 2, 1), self.sizes[several]
+            level = fdtrc(1, df, per_column + crowding + 1.0) / 100
+            prices[several] = np.minimum(prices[several], sizes * fdtri(sizes, df, 1 - level))
+        return np.where(self.penalty > 0, prices, 0.0)
 
     @cached_property
     def block_squares(self) -> Array:

@@ -18,7 +18,7 @@ class Verdict:
 
     ``leverage`` is relative to that of a typical kept row. ``misfit`` is the log sum of squares,
     plus the price of any terms that were selected. ``capped`` says that half of the rows disagree
-    with the fit, and ``rivals`` counts the rows that a nearly equal verdict would swap.
+    with the fit, and ``rivals`` counts the rows at stake against a nearly equal verdict.
     """
 
     kept: Array
@@ -33,7 +33,9 @@ class Verdict:
     rivals: int = 0
 
 
-def judge(problem: Problem, kept: Array, blocks: Array | None = None, rounds: int = 2000) -> Verdict:
+def judge(
+    problem: Problem, kept: Array, blocks: Array | None = None, rounds: int = 2000
+) -> Verdict:
     """Settle the flags from ``kept``, under the given blocks or the full model.
 
     With no ``rounds``, the flags stay as they are.
@@ -90,7 +92,8 @@ def _group_price(problem: Problem, verdict: Verdict, rows: Array) -> float:
 
     The price a row lies above what simulated Gaussian samples gain by chance, which is more for
     a small group and for a small share of the rows.
-    Rows that stand out in the predictors were suspects already, so they cost less.
+    Rows that stand out in the predictors were suspects already, so they cost less, but always
+    more than a group named in advance would gain: 1 a row, give or take.
     """
     count, df = len(rows), max(verdict.df, 0)
     if not count:
@@ -99,7 +102,8 @@ def _group_price(problem: Problem, verdict: Verdict, rows: Array) -> float:
     discount = 2 * float(np.log(np.minimum(np.maximum(remote / 2, 1.0), 200.0)).sum()) / count
     rarity = math.log(1 + np.count_nonzero(verdict.kept) / count)
     price = max(4.6 + 8.5 / math.sqrt(count), 1.6 + 3.2 * rarity)
-    return max(1.0, price - discount) * math.log((df + count + 0.5) / (df + 0.5))
+    least = 1.0 + 5.6 / math.sqrt(count)
+    return max(least, price - discount) * math.log((df + count + 0.5) / (df + 0.5))
 
 
 def _support(verdict: Verdict) -> float:
@@ -111,9 +115,10 @@ def _support(verdict: Verdict) -> float:
 
 
 def advantage(problem: Problem, one: Verdict, other: Verdict) -> tuple[float, int]:
-    """How far ``one`` beats ``other``, and how many flagged rows they swap.
+    """How far ``one`` beats ``other``, and how many rows are at stake between them.
 
-    Each pays for the rows that it alone flags.
+    Each pays for the rows that it alone flags. A few further flags put nothing at stake, but an
+    exchange of flags does, and so does a further quarter of the rows.
     """
     if one.capped != other.capped:
         return -math.inf if one.capped else math.inf, 0
@@ -126,4 +131,5 @@ def advantage(problem: Problem, one: Verdict, other: Verdict) -> tuple[float, in
         if not 1 / 1.4 < ratio < 1.4:
             return math.copysign(math.inf, ratio - 1), swapped
     prices = _group_price(problem, other, others) - _group_price(problem, one, own)
-    return other.misfit - one.misfit + prices, swapped
+    most = max(len(own), len(others))
+    return other.misfit - one.misfit + prices, most if 4 * most > problem.n else swapped

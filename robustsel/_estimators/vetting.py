@@ -23,6 +23,7 @@ Judge = Callable[[Problem, Array, Array], Verdict]
 
 # With this many spare rows no subset looks tight by chance, and with this few every subset does.
 _AMPLE_DF, _SCANT_DF = 400, 5
+_SAMPLE_ROWS = 1000
 
 
 def _reopen_weak_levels(problem: Problem, verdict: Verdict) -> Array:
@@ -45,12 +46,13 @@ def _neighbours(problem: Problem, verdict: Verdict) -> Iterator[Array]:
         if not np.array_equal(reopened, verdict.kept):
             yield reopened
     flagged = np.flatnonzero(~verdict.kept)
-    if verdict.df < _AMPLE_DF or verdict.capped:
+    doubtful = verdict.df < _AMPLE_DF or verdict.capped
+    if doubtful or problem.n <= 2 * _SAMPLE_ROWS:
         # Take back the nearest flagged rows: those short of the widest gap, then more and more.
         sizes = np.abs(verdict.resid[flagged]) + 1e-300
         order = np.argsort(sizes)
-        counts = {-(-len(flagged) * share // 6) for share in (1, 3, 6)}
-        if len(flagged) > 1:
+        counts = {-(-len(flagged) * share // 6) for share in ((1, 3, 6) if doubtful else (3,))}
+        if doubtful and len(flagged) > 1:
             counts.add(1 + int(np.argmax(sizes[order[1:]] / sizes[order[:-1]])))
         for count in sorted(counts - {0}):
             kept = verdict.kept.copy()
@@ -107,7 +109,7 @@ class _Contest:
                 break
         df = max(best.df, 1)
         duels = (advantage(problem, best, v) for v in self.verdicts.values() if v is not best)
-        close = [swapped for lead, swapped in duels if df * lead < 2.0 + math.sqrt(df)]
+        close = [at_stake for lead, at_stake in duels if df * lead < 2.0 + math.sqrt(df)]
         return replace(best, rivals=max(close, default=0))
 
 
@@ -158,7 +160,7 @@ def vet(problem: Problem, coefs: Array, h: int, select: bool, workers: Workers) 
     With ``select``, rows are judged under the terms that they support. The verdict is then still
     a fit of the full model, unless the design is too wide for that.
     """
-    count = max(1000, 20 * problem.size)
+    count = max(_SAMPLE_ROWS, 20 * problem.size)
     if 2 * count >= problem.n:
         return _vet_rows(problem, coefs, h, select, workers)
     # The candidates compete on a sample, and only the winner meets all rows.

@@ -14,6 +14,7 @@ _BASE_PRICE = 2.5
 _LOWEST_PRICE = 9.5
 _LOWEST_LEVERAGE_PRICE = 6.6
 _FEWEST_PRICED_ROWS = 100  # a false flag costs a smaller sample more, so it must be rarer there
+_FREE_ROUNDS = 30
 
 
 @kernel
@@ -48,7 +49,7 @@ def settle(
     columns = np.arange(size + 1)
     gram, current = np.empty((size + 1, size + 1)), np.zeros(n, np.bool_)
     coef, rss, capped = np.zeros(size), 0.0, False
-    free_rounds = 30 + 3 * size  # each coefficient may have to win back its rows in turn
+    free_rounds = _FREE_ROUNDS + 3 * size  # each coefficient may have to win back its rows in turn
     for round_ in range(rounds + 1):
         if update_gram(gram, data, columns, current, kept) == 0:
             break
@@ -101,7 +102,7 @@ def settle(
         capped = remaining < fewest
         if capped:
             choose_smallest(resid, fewest, kept, np.empty((3, n)))
-        if round_ == rounds or (capped and round_ >= 30):
+        if round_ == rounds or (capped and round_ >= _FREE_ROUNDS):
             break
     for i in range(n):
         kept[i] = current[i]

@@ -3,6 +3,7 @@
 import numpy as np
 
 from .._design import Design
+from .._design.syntax import label
 from .._estimators.robust_fit import RobustFit
 from .._typing import Array
 from ..exceptions import (
@@ -53,11 +54,18 @@ def _response_notes(design: Design, fit: RobustFit) -> list[Note]:
 
 
 def _level_notes(design: Design, fit: RobustFit) -> list[Note]:
-    notes = []
+    if not design.factors:
+        return []
+    spec, notes = design.spec, []
+    selected = set(spec.terms_of(fit.active))
+    terms = (
+        term for term, name in zip(spec.terms, spec.term_names, strict=True) if name in selected
+    )
+    in_model = {label(variable) for term in terms for variable in term}
     for name, (levels, codes) in design.factors.items():
         rows = np.bincount(codes, minlength=len(levels))
         kept = rows - np.bincount(codes[fit.flagged], minlength=len(levels))
-        if (lone := np.flatnonzero(rows == 1)).size:
+        if name in in_model and (lone := np.flatnonzero(rows == 1)).size:
             text = (
                 f"{name} has a lone row in level {listing(levels[k] for k in lone)}, which cannot "
                 "be checked, so its effect is unreliable. Merge it with another level."
@@ -68,6 +76,9 @@ def _level_notes(design: Design, fit: RobustFit) -> list[Note]:
             text = (
                 f"{name} has no agreeing majority of rows in level {which}, so its effect is "
                 "unreliable. Inspect those rows."
+                if name in in_model
+                else f"{name} is dropped, but its level {which} is mostly flagged. Inspect those "
+                f"rows, or keep {name} in the model."
             )
             notes.append(Note.warn(UnreliableLevelWarning, text))
     return notes
@@ -110,21 +121,22 @@ def _trust_notes(design: Design, fit: RobustFit) -> list[Note]:
             "can go unseen. Use fewer terms or more rows."
         )
         notes.append(Note.warn(FewRowsWarning, text))
-    if fit.capped or flagged >= fit.bound:
+    # When so many are flagged that no margin is left, the kept rows may be tight by chance.
+    if fit.capped or flagged >= fit.bound - (3 * flagged > n):
         text = (
-            f"{flagged:,} of {n:,} rows are flagged, but the fit is only sure to tolerate "
-            f"{fit.bound - 1:,}. Lower h if you can, and check that one model suits these rows."
+            f"{flagged:,} of {n:,} rows are flagged, and the fit is only sure to tolerate "
+            f"{fit.bound - 1:,}. Check that one model suits these rows."
         )
         if fit.capped:
             text = (
-                f"About half of the {n:,} rows disagree with this fit, which is all that any "
-                "method can tolerate. Check that one model suits these rows."
+                f"{flagged:,} of {n:,} rows are flagged and more disagree with this fit, but no "
+                "method can tolerate more. Check that one model suits these rows."
             )
         notes.append(Note.warn(BreakdownWarning, text))
     if fit.rivals >= max(3, 0.05 * n):
         text = (
-            f"Another fit is nearly as good, and exchanges {fit.rivals:,} of the flagged rows for "
-            "kept ones. The data may hold two groups; inspect the flagged rows."
+            f"Another fit is nearly as good, and judges {fit.rivals:,} rows or more differently. "
+            "The data may hold two groups; inspect the flagged rows."
         )
         notes.append(Note.warn(AmbiguousFitWarning, text))
     if not fit.converged:

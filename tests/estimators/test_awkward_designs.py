@@ -44,6 +44,27 @@ def a_slope_for_each_level(rng):
     return "y ~ x * factor(g)", pd.DataFrame({"g": g, "x": x}), mean, 0.6
 
 
+def unequal_levels_far_apart(rng):
+    shares = 1 / np.arange(1, 16) ** 2
+    g = np.r_[np.arange(150) % 15, rng.choice(15, 1850, p=shares / shares.sum())]
+    return "y ~ factor(g)", pd.DataFrame({"g": g}), 10 * rng.normal(size=15)[g], 0.2
+
+
+def the_same_levels_as_indicators(rng):
+    _, data, mean, tolerance = unequal_levels_far_apart(rng)
+    return (
+        "y ~ .",
+        pd.get_dummies(data, columns=["g"], drop_first=True, dtype=int),
+        mean,
+        2 * tolerance,
+    )
+
+
+def one_level_apart_from_many(rng):
+    g = np.arange(300) // 10
+    return "y ~ factor(g)", pd.DataFrame({"g": g}), 4.0 * (g == 3), 0.45
+
+
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize(
     "design",
@@ -54,6 +75,9 @@ def a_slope_for_each_level(rng):
         raw_powers_of_the_year,
         rare_levels_in_many_rows,
         a_slope_for_each_level,
+        unequal_levels_far_apart,
+        the_same_levels_as_indicators,
+        one_level_apart_from_many,
     ],
 )
 def test_finds_the_outliers_and_the_regression(design, seed):
@@ -64,6 +88,15 @@ def test_finds_the_outliers_and_the_regression(design, seed):
     assert fit.outliers[bad].all()
     assert fit.outliers[~bad].mean() < 0.04
     assert np.sqrt(np.mean((fit.fittedvalues - mean) ** 2)) < tolerance
+
+
+@pytest.mark.parametrize("curve", ["bs(x, df=8)", "ns(x, df=5)", "poly(x, 5)"])
+def test_a_curve_does_not_bend_to_an_outlier_and_flag_the_rows_beyond(curve):
+    for seed in range(25):
+        rng = np.random.default_rng(seed)
+        x, bad = rng.uniform(size=100), np.arange(100) < 3
+        y = 10 * np.sin(6 * x) + rng.normal(size=100) + 12 * bad
+        assert rs.pmreg(f"y ~ {curve}", {"x": x, "y": y}).outliers[~bad].sum() <= 4
 
 
 @pytest.mark.parametrize("method", [rs.pmreg, rs.ltsreg, rs.sparselts])
@@ -81,3 +114,18 @@ def test_an_exact_fit_among_more_columns_than_rows():
     bad = np.arange(60) < 6
     fit = rs.pmreg("y ~ .", data.assign(y=3 * data.x0 - 2 * data.x1 + 5 * bad))
     assert (fit.selected, fit.scale, fit.outliers.tolist()) == (["x0", "x1"], 0, bad.tolist())
+
+
+def test_a_dropped_factor_has_no_unreliable_effect():
+    rng = np.random.default_rng(0)
+    x, g = rng.normal(size=61), ["lone", *np.resize(list("abc"), 60)]
+    fit = rs.pmreg("y ~ x + g", {"x": x, "g": g, "y": x + 0.1 * np.sin(np.arange(61))})
+    assert (fit.selected, fit.notes) == (["x"], ())
+
+
+def test_it_warns_when_the_flags_leave_no_margin():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=40)
+    y = x + 0.1 * rng.normal(size=40) + rng.uniform(5, 50, 40) * (np.arange(40) < 18)
+    with pytest.warns(rs.BreakdownWarning, match="18 of 40 rows are flagged"):
+        assert rs.pmreg("y ~ x", {"x": x, "y": y}).breakdown.margin == 0
