@@ -21,6 +21,7 @@ from .exceptions import (
     InvalidValueWarning,
     RobustselWarning,
     TiesWarning,
+    UnknownWeightsWarning,
     UnreliableLevelWarning,
     WildRowsWarning,
 )
@@ -40,6 +41,7 @@ __all__ = [
     "InvalidValueWarning",
     "RobustselWarning",
     "TiesWarning",
+    "UnknownWeightsWarning",
     "UnreliableLevelWarning",
     "WildRowsWarning",
     "compare",

@@ -25,7 +25,7 @@ class AmbiguousFitWarning(RobustselWarning):
 
 
 class BreakdownWarning(RobustselWarning):
-    """More rows are flagged than the fit is guaranteed to tolerate."""
+    """The flagged rows exhaust what the fit is guaranteed to tolerate."""
 
 
 class ConvergenceWarning(RobustselWarning):
@@ -42,6 +42,10 @@ class InvalidValueWarning(RobustselWarning):
 
 class TiesWarning(RobustselWarning):
     """Many responses share one value."""
+
+
+class UnknownWeightsWarning(RobustselWarning):
+    """A weighted fit gave prediction intervals for new rows whose weights it was not told."""
 
 
 class UnreliableLevelWarning(RobustselWarning):

@@ -87,7 +87,7 @@ def build_design(
     spec = Spec(
         formula, tuple(map(label, responses)), expansion.intercept, terms, term_names,
         column_names, bounds, margins_of(terms), expansion.offsets, codings, full,
-        evaluator.memory, evaluator.borrowed,
+        evaluator.memory, evaluator.borrowed, weights if isinstance(weights, str) else None,
     )  # fmt: skip
     X = spec.matrix(table, values)
     refuse_infinite(X, column_names, table)

@@ -41,6 +41,7 @@ class Spec:
     full: tuple[tuple[int, Node], ...]
     memory: dict[str, Any]
     functions: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    weights_column: str | None = None
 
     def terms_of(self, columns: Array) -> list[str]:
         """Name the terms that own any of the columns marked in a boolean array."""
@@ -106,6 +107,14 @@ class Spec:
         offset = sum((self._read(evaluator, node) for node in self.offsets), np.zeros(table.size))
         refuse_infinite(matrix, self.column_names, table)
         return matrix, offset, table.frame.index
+
+    def new_weights(self, data: Any) -> Array | None:
+        """Read the column that weighted the fit, if new data has it; NaN unless positive."""
+        table = Table(as_frame(data))
+        if self.weights_column not in table.positions:
+            return None
+        weights = self._read(Evaluator(table, {}), ("name", self.weights_column))
+        return np.where(weights > 0, weights, np.nan)
 
     @staticmethod
     def codes_of(data: Any, column: str, levels: tuple[Any, ...]) -> Array:

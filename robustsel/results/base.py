@@ -59,8 +59,11 @@ class Results(ABC):
 
     def summary(self) -> Summary:
         """Report the fit. The report prints as text, shows as HTML, and has ``as_latex()``."""
+        return self._report(self._sections())
+
+    def _report(self, sections: list[Table]) -> Summary:
         notes = [note.text for note in self.notes]
-        return Summary(self._title(), self._facts(), self._sections(), [*notes, *self._remarks()])
+        return Summary(self._title(), self._facts(), sections, [*notes, *self._remarks()])
 
     def save(self, path: str | os.PathLike[str], data: bool = True) -> None:
         """Write the fit to a file that :func:`robustsel.load` reads.

@@ -1,5 +1,6 @@
 """Several fits side by side."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -39,7 +40,8 @@ def compare(*fits: Any, names: Sequence[str] | None = None) -> Summary:
         names = [f"({k}) {_kind(fit)}" for k, fit in enumerate(fits, 1)]
     if isinstance(names, str) or len(names) != len(fits):
         raise ValueError(f"names= must be a list with one name for each of the {len(fits)} fits.")
-    columns = [_estimates(fit) for fit in fits]
+    labels: dict[str, str] = {}
+    columns = [_estimates(fit, labels) for fit in fits]
     terms = dict.fromkeys(term for column in columns for term in column)
     shown = [term for term in terms if any(term in c and c[term][0] != "dropped" for c in columns)]
     rows = []
@@ -62,7 +64,15 @@ def _kind(fit: Any) -> str:
     ).__name__.removesuffix("Results")
 
 
-def _estimates(fit: Any) -> dict[str, tuple[str, str]]:
+def _plain_name(term: str) -> str:
+    """Strip what R's and patsy's spellings of one coefficient do not share."""
+    term = re.sub(r"""\bQ\((['"])(.*?)\1\)""", r"\2", term)
+    term = re.sub(r"\b(?:C|factor)\(([^(),]+)\)(?=\[)", r"\1", term)
+    return re.sub(r"\[T\.True\]|\bnp\.(?=\w+\()", "", term)
+
+
+def _estimates(fit: Any, labels: dict[str, str]) -> dict[str, tuple[str, str]]:
+    """Each coefficient's cells, under the spelling that ``labels`` saw first."""
     if np.ndim(getattr(fit, "params", 0)) != 1:
         raise ValueError(
             f"Cannot compare a {type(fit).__name__}. Pass fitted regressions with one response, "
@@ -75,8 +85,12 @@ def _estimates(fit: Any) -> dict[str, tuple[str, str]]:
     for term, value, error in zip(map(str, terms), fit.params, errors, strict=True):
         if not ours:
             term = "Intercept" if term == "const" else term
+        label = labels.setdefault(_plain_name(term), term)
         estimate = "dropped" if ours and value == 0 and np.isnan(error) else number(value)
-        cells[term] = (estimate, "" if np.isnan(error) else f"({number(error)})")
+        cells[term if label in cells else label] = (
+            estimate,
+            "" if np.isnan(error) else f"({number(error)})",
+        )
     return cells
 
 

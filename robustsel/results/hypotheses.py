@@ -9,14 +9,28 @@ from .._typing import Array
 from ..exceptions import listing
 
 
+def _term_named(text: str, spec: Spec) -> int | None:
+    """Find a term by its name, with the parts of an interaction in any order."""
+    if text in spec.term_names:
+        return spec.term_names.index(text)
+    parts = sorted(part.strip() for part in text.split(":"))
+    return next(
+        (t for t, name in enumerate(spec.term_names) if sorted(name.split(":")) == parts), None
+    )
+
+
 def _from_text(text: str, spec: Spec) -> tuple[Array, Array]:
     from patsy import DesignInfo, PatsyError
 
     names = spec.column_names
-    if text in spec.term_names:
-        term = spec.term_names.index(text)
-        start, stop = spec.bounds[term : term + 2]
-        return np.eye(stop - start, len(names), start), np.zeros(stop - start)
+    for pieces in ([text], text.split(",")):
+        terms = [term for piece in pieces if (term := _term_named(piece, spec)) is not None]
+        if len(terms) == len(pieces):
+            bounds = spec.bounds
+            matrix = np.vstack(
+                [np.eye(bounds[t + 1] - bounds[t], len(names), bounds[t]) for t in terms]
+            )
+            return matrix, np.zeros(len(matrix))
     # patsy is slow with thousands of names, and needs only those that occur.
     columns = [j for j, name in enumerate(names) if name in text] or [0]
     try:

@@ -3,17 +3,18 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .._typing import Array
-from ..exceptions import RobustselWarning
+from ..exceptions import UnknownWeightsWarning
 from .hypotheses import read_hypothesis
 from .intervals import Prediction, combination_variances, t_interval
 from .robust import RobustResults
-from .summary import number, p_value
+from .summary import Summary, number, p_value
 
 _NO_REFIT = (
     "With refit=False the coefficients are shrunken, so they have no standard errors. "
@@ -160,7 +161,8 @@ class InferenceResults(RobustResults):
         newdata : DataFrame or dict, optional
             As in :meth:`predict`.
         weights : float or array, optional
-            Inverse variances of the predicted rows. By default the fit's own, and 1 for new rows.
+            Inverse variances of the predicted rows. By default the fit's own, or for new rows the
+            column that ``weights=`` named. Without either they are 1, with a warning.
 
         Returns
         -------
@@ -184,9 +186,9 @@ class InferenceResults(RobustResults):
                 raise ValueError(f"weights must be one positive number, or {len(mean):,} of them.")
         elif design.weights is not None and newdata is None:
             weights = self._per_row(design.weights, "weight").to_numpy()
-        elif design.weights is not None:
+        elif design.weights is not None and (weights := design.spec.new_weights(newdata)) is None:
             text = "The fit is weighted, so prediction intervals assume weight 1. Pass weights=."
-            warnings.warn(text, RobustselWarning, stacklevel=2)
+            warnings.warn(text, UnknownWeightsWarning, stacklevel=2)
         noise = self.scale**2 / (1.0 if weights is None else weights)
         return Prediction(
             mean,
@@ -208,15 +210,20 @@ class InferenceResults(RobustResults):
             return ["The kept rows are fitted exactly, which leaves no errors to base a test on."]
         return [self._conditions()]
 
-    def _coefficient_cells(self, columns: Array) -> dict[str, list[str]]:
+    def summary(self, alpha: float = 0.05) -> Summary:
+        """Report the fit, with intervals at ``1 - alpha``, as text, HTML or ``as_latex()``."""
+        table = self._coefficient_section(partial(self._coefficient_cells, alpha=alpha))
+        return self._report([table, self._outlier_section()])
+
+    def _coefficient_cells(self, columns: Array, alpha: float = 0.05) -> dict[str, list[str]]:
         cells = super()._coefficient_cells(columns)
         if self._fit.covariance is None or not self.scale > 0:
             return cells
-        lower, upper = self.conf_int().to_numpy()[columns].T
+        lower, upper = self.conf_int(alpha).to_numpy()[columns].T
         return cells | {
             "std err": [number(value) for value in self._bse[columns]],
             "t": [number(value, 3) for value in self.tvalues.to_numpy()[columns]],
             "P>|t|": [p_value(value) for value in self.pvalues.to_numpy()[columns]],
-            "[0.025": [number(value) for value in lower],
-            "0.975]": [number(value) for value in upper],
+            f"[{alpha / 2:g}": [number(value) for value in lower],
+            f"{1 - alpha / 2:g}]": [number(value) for value in upper],
         }

@@ -1,6 +1,7 @@
 """What every regression result shares."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -169,8 +170,11 @@ class RegressionResults(Results):
         return {"coef": [number(value) for value in self._params[columns]]}
 
     def _sections(self) -> list[Table]:
+        return [self._coefficient_section(self._coefficient_cells)]
+
+    def _coefficient_section(self, cells_of: Callable[[Array], dict[str, list[str]]]) -> Table:
         spec, columns = self._design.spec, np.flatnonzero(self._active)
-        cells = self._coefficient_cells(columns[:MAX_ROWS])
+        cells = cells_of(columns[:MAX_ROWS])
         names = [spec.column_names[j] for j in columns[:MAX_ROWS]]
         selected = set(self.selected)
         dropped = [one_line(name) for name in spec.term_names if name not in selected]
@@ -180,4 +184,4 @@ class RegressionResults(Results):
         if dropped:
             footer += f"Dropped: {listing(dropped, 15)}"
         title = f"Coefficients ({len(selected):,} of {counted(len(spec.terms), 'term')} kept)"
-        return [Table(title, ["", *cells], list(zip(names, *cells.values(), strict=True)), footer)]
+        return Table(title, ["", *cells], list(zip(names, *cells.values(), strict=True)), footer)

@@ -86,8 +86,28 @@ def test_predictions_agree_with_statsmodels(data, fit, oracle, inflation):
     np.testing.assert_allclose(ours.se_obs**2, ours.se_mean**2 + fit.scale**2 / new.w)
     assert list(ours.summary_frame()) == list(theirs.summary_frame())
     pd.testing.assert_frame_equal(ours.summary_frame(), fit.get_prediction().summary_frame()[20:25])
-    with pytest.warns(rs.RobustselWarning, match="weight 1"):
-        fit.get_prediction(new)
+    pd.testing.assert_frame_equal(ours.summary_frame(), fit.get_prediction(new).summary_frame())
+    with pytest.warns(rs.UnknownWeightsWarning, match="weight 1"):
+        fit.get_prediction(new.drop(columns="w"))
+
+
+def test_the_summary_takes_a_level(fit):
+    table = fit.summary(alpha=0.2).sections[0]
+    assert table.header[-2:] == ["[0.1", "0.9]"]
+    assert float(table.rows[0][-1]) == pytest.approx(fit.conf_int(0.2).iloc[0, 1], rel=1e-3)
+
+
+def test_terms_are_tested_in_any_spelling(data):
+    fit = rs.ltsreg("y ~ g * a + b", data)
+    assert fit.wald_test("g, a:g").fvalue == fit.wald_test(["g", "g:a"]).fvalue
+
+
+def test_compare_matches_the_spellings_of_r_and_patsy(data):
+    data = data.assign(on=data.noise > 0, size=data.w)
+    ours = rs.ltsreg("y ~ factor(g) + a + on + log(size)", data)
+    theirs = smf.ols("y ~ C(g) + Q('a') + on + np.log(size)", data).fit()
+    labels = [row[0] for row in rs.compare(ours, theirs).sections[0].rows if row[0]]
+    assert labels[:-3] == list(ours.params.index)
 
 
 def test_prediction_errors_survive_a_distant_origin(data):
