@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from .._typing import Array
@@ -42,6 +44,25 @@ class Design:
     def target(self) -> Array:
         """The single response, less the offset."""
         return self.Y[:, 0] if self.offset is None else self.Y[:, 0] - self.offset
+
+    @cached_property
+    def cells(self) -> dict[str, tuple[tuple[Any, ...], Array]]:
+        """Like ``factors``, for the combinations of levels in each interaction of factors."""
+        cells: dict[str, tuple[tuple[Any, ...], Array]] = {}
+        for term in self.spec.terms if len(self.factors) > 1 else ():
+            if len(names := self.factors_in(term)) > 1:
+                levels, codes = zip(*(self.factors[name] for name in names), strict=True)
+                combined = np.ravel_multi_index(codes, [len(each) for each in levels])
+                _, rows, numbers = np.unique(combined, return_index=True, return_inverse=True)
+                parts = (
+                    [str(own[k]) for k in c[rows]] for own, c in zip(levels, codes, strict=True)
+                )
+                cells[":".join(names)] = tuple(map(":".join, zip(*parts, strict=True))), numbers
+        return cells
+
+    def factors_in(self, term: Term) -> list[str]:
+        """Name the factors among a term's variables."""
+        return [label(variable) for variable in term if variable in self.spec.codings]
 
 
 def build_design(

@@ -28,7 +28,7 @@ class Regression:
 
     ``X`` is (rows, columns), with ones first if there is an ``intercept``. Term ``t`` owns the
     columns ``bounds[t]:bounds[t + 1]``. ``margins`` lists the terms within each interaction,
-    ``keep`` the terms never penalised, and ``groups`` the level codes of each factor.
+    ``keep`` the terms never penalised, and ``groups`` the level codes of each factor and crossing.
     """
 
     X: Array

@@ -83,12 +83,11 @@ def resample(
     model: Regression,
     procedure: Procedure,
     original: RobustFit,
-    cells: Sequence[Array],
     count: int,
     seed: int,
     dispatch: Dispatch,
 ) -> Resamples:
-    """Repeat the fit on ``count`` resamples. ``cells`` holds the codes of crossed factors."""
+    """Repeat the fit on ``count`` resamples."""
     problem = prepare(model)
     n, order = problem.n, problem.order
     # Enough distinct rows to vet the same model in the same way as the original did.
@@ -96,9 +95,7 @@ def resample(
     if not original.sparse_start:
         enough = max(enough, 2 * problem.size)
     fewest = 3 if original.sparse_start else max(3, problem.size + 1)
-    quotas = [
-        (codes[order].astype(np.intp), _ROWS_PER_LEVEL) for codes in (*problem.groups, *cells)
-    ]
+    quotas = [(codes[order].astype(np.intp), _ROWS_PER_LEVEL) for codes in problem.groups]
     quotas.append((np.zeros(n, np.intp), max(fewest, min(enough, int(0.85 * n)))))
     del problem
     task = _Resampler(model, procedure, original, order, quotas, seed)

@@ -3,7 +3,6 @@
 import numpy as np
 
 from .._design import Design
-from .._design.syntax import label
 from .._estimators.robust_fit import RobustFit
 from .._typing import Array
 from ..exceptions import (
@@ -61,8 +60,11 @@ def _level_notes(design: Design, fit: RobustFit) -> list[Note]:
     terms = (
         term for term, name in zip(spec.terms, spec.term_names, strict=True) if name in selected
     )
-    in_model = {label(variable) for term in terms for variable in term}
-    for name, (levels, codes) in design.factors.items():
+    in_model = {
+        name for names in map(design.factors_in, terms) for name in (*names, ":".join(names))
+    }
+    cells = {name: cell for name, cell in design.cells.items() if name in in_model}
+    for name, (levels, codes) in (design.factors | cells).items():
         rows = np.bincount(codes, minlength=len(levels))
         kept = rows - np.bincount(codes[fit.flagged], minlength=len(levels))
         if name in in_model and (lone := np.flatnonzero(rows == 1)).size:

@@ -16,7 +16,7 @@ class Setup:
 
     def regression(self, design: Design) -> Regression:
         spec = design.spec
-        groups = [codes for _, codes in design.factors.values()]
+        groups = [codes for _, codes in (design.factors | design.cells).values()]
         return Regression(
             design.X, design.target, spec.intercept, spec.bounds, spec.margins, self.keep, groups,
             design.weights, self.standardize,

@@ -14,7 +14,7 @@ from .._estimators.resampling import Resamples, resample
 from .._estimators.stress import StressTest
 from .._estimators.trimming_size import resolve_h
 from .._options import check_choice, check_count, check_h, check_jobs, check_progress, check_seed
-from .._typing import Array, Seed
+from .._typing import Seed
 from .inference import InferenceResults
 from .intervals import check_number
 from .reports import Monitor, Stability, Stress
@@ -43,22 +43,10 @@ class RefittableResults(InferenceResults):
     @abstractmethod
     def _regression(self) -> Regression: ...
 
-    def _cells(self) -> list[Array]:
-        """The codes of the cells of each interaction of factors."""
-        spec = self._design.spec
-        codes = dict(zip(spec.codings, (c for _, c in self._design.factors.values()), strict=True))
-        crossed = ([codes[v] for v in term if v in codes] for term in spec.terms if len(term) > 1)
-        return [
-            np.unique(parts, axis=1, return_inverse=True)[1].ravel()
-            for parts in crossed
-            if len(parts) > 1
-        ]
-
     def _resample(self, count: int, rng: Seed, dispatch: Dispatch) -> Resamples:
         return resample(
-            self._regression(), self._procedure, self._fit, self._cells(), count, check_seed(rng),
-            dispatch,
-        )  # fmt: skip
+            self._regression(), self._procedure, self._fit, count, check_seed(rng), dispatch
+        )
 
     def conf_int(
         self,

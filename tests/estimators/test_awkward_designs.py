@@ -129,3 +129,25 @@ def test_it_warns_when_the_flags_leave_no_margin():
     y = x + 0.1 * rng.normal(size=40) + rng.uniform(5, 50, 40) * (np.arange(40) < 18)
     with pytest.warns(rs.BreakdownWarning, match="18 of 40 rows are flagged"):
         assert rs.pmreg("y ~ x", {"x": x, "y": y}).breakdown.margin == 0
+
+
+def test_a_cell_of_crossed_factors_follows_its_majority():
+    rng = np.random.default_rng(0)
+    g, k = (
+        np.r_[np.repeat([0, 1, 2], 900), [0, 1, 2] * 100],
+        np.r_[[0] * 2700, np.arange(300) // 30],
+    )
+    bad = np.arange(3000) % 10 % 4 == 1
+    mean = 5 * rng.normal(size=(3, 10))[g, k]
+    data = {"g": g, "k": k, "y": mean + rng.normal(size=3000) + 15 * bad}
+    fit = rs.pmreg("y ~ factor(g) * factor(k)", data)
+    assert fit.outliers[bad].all()
+    assert np.abs(fit.fittedvalues - mean).max() < 1.5
+
+
+def test_a_lone_row_in_a_cell_is_named():
+    g, k = np.r_[np.arange(60) % 3 == 0, True], np.r_[np.arange(60) % 3 == 1, True]
+    y = 9.0 * (g & k) + g + 0.1 * np.sin(np.arange(61))
+    data = {"g": np.where(g, "b", "a"), "k": np.where(k, "y", "x"), "y": y}
+    with pytest.warns(rs.UnreliableLevelWarning, match="g:k has a lone row in level b:y"):
+        rs.ltsreg("y ~ g * k", data)
