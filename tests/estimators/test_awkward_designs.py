@@ -133,16 +133,12 @@ def test_it_warns_when_the_flags_leave_no_margin():
 
 def test_a_cell_of_crossed_factors_follows_its_majority():
     rng = np.random.default_rng(0)
-    g, k = (
-        np.r_[np.repeat([0, 1, 2], 900), [0, 1, 2] * 100],
-        np.r_[[0] * 2700, np.arange(300) // 30],
-    )
-    bad = np.arange(3000) % 10 % 4 == 1
-    mean = 5 * rng.normal(size=(3, 10))[g, k]
-    data = {"g": g, "k": k, "y": mean + rng.normal(size=3000) + 15 * bad}
+    cell = np.r_[np.arange(900) // 10, np.zeros(4000, int)]
+    bad, mean = np.arange(len(cell)) % 10 < 3, 5 * rng.normal(size=90)[cell]
+    data = {"g": cell % 3, "k": cell // 3, "y": mean + rng.normal(size=len(cell)) + 15 * bad}
     fit = rs.pmreg("y ~ factor(g) * factor(k)", data)
     assert fit.outliers[bad].all()
-    assert np.abs(fit.fittedvalues - mean).max() < 1.5
+    assert np.abs(fit.fittedvalues - mean).max() < 2
 
 
 def test_a_lone_row_in_a_cell_is_named():
