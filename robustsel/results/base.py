@@ -24,6 +24,7 @@ class Results(ABC):
     is what lets one mechanism save them all. Everything else is derived on first use.
     """
 
+    #: The warnings and remarks about this fit, which the summary repeats.
     notes: tuple[Note, ...]
 
     @property
