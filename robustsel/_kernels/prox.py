@@ -185,45 +185,47 @@ def k_support_prox(v: Array, order: Array, k: int, step: float, out: Array) -> N
     next ones up to ``tail`` to one level, and leaves the rest. That middle run only widens as m
     grows, so one walk finds it, and Newton's method then finds m.
     """
-    k = min(k, len(v))
-    head, tail, top = k - 1, k, 0.0
+    # Sizes are shares of the largest, and the multiplier is never squared, so nothing overflows.
+    k, unit = min(k, len(v)), abs(v[order[0]]) if v[order[0]] != 0 else 1.0
+    head, tail, top, radius = k - 1, k, 0.0, step / unit
     squares = np.zeros(k)
     for i in range(head):
-        top += v[order[i]] ** 2
+        top += (v[order[i]] / unit) ** 2
         squares[i + 1] = top
-    middle = abs(v[order[head]])
-    if top + middle * middle <= step * step or step == 0:
+    middle = abs(v[order[head]]) / unit
+    if top + middle * middle <= radius * radius or radius < 1e-280:
         for j in range(len(v)):
-            out[j] = v[j] if step == 0 else 0.0
+            out[j] = v[j] if radius < 1e-280 else 0.0
         return
     multiplier = 0.0
     while middle > 0:
         width, slots, joins_tail, joins_head = tail - head, k - head, np.inf, np.inf
-        if tail < len(v) and v[order[tail]] != 0:
-            joins_tail = (middle / abs(v[order[tail]]) - width) / slots
-        if head > 0 and middle > slots * abs(v[order[head - 1]]):
-            size = abs(v[order[head - 1]])
-            joins_head = (size * width - middle) / (middle - size * slots)
+        below = abs(v[order[tail]]) / unit if tail < len(v) else 0.0
+        above = abs(v[order[head - 1]]) / unit if head > 0 else np.inf
+        if below > 0:
+            joins_tail = (middle / below - width) / slots
+        if middle > slots * above:
+            joins_head = (above * width - middle) / (middle - above * slots)
         event = min(joins_tail, joins_head)
-        reached = squares[head] / (1 + event) ** 2 + slots * (middle / (width + event * slots)) ** 2
-        if reached <= step * step:
+        first, second = radius * (1 + event), radius * (width + event * slots) / middle
+        if not event < np.inf or squares[head] / first / first + slots / second / second <= 1:
             break
         multiplier = event
         if joins_tail <= joins_head:
-            middle += abs(v[order[tail]])
-            tail += 1
+            middle, tail = middle + below, tail + 1
         else:
-            head -= 1
-            middle += abs(v[order[head]])
+            middle, head = middle + above, head - 1
     width, slots = tail - head, k - head
     for _ in range(50):
-        first = squares[head] / (1 + multiplier) ** 2
-        second = slots * (middle / (width + multiplier * slots)) ** 2
-        slope = first / (1 + multiplier) + second * slots / (width + multiplier * slots)
-        change = (np.sqrt(first + second) / step - 1) * (first + second) / slope
+        first = np.sqrt(squares[head]) / (1 + multiplier)
+        second = np.sqrt(slots) * middle / (width + multiplier * slots)
+        size = np.hypot(first, second)
+        share = (first / size) ** 2
+        slope = share / (1 + multiplier) + (1 - share) * slots / (width + multiplier * slots)
+        change = (size / radius - 1) / slope
         multiplier += change
         if abs(change) <= 1e-14 * (1 + multiplier):
             break
-    level = middle / (width + multiplier * slots)
+    level = middle / (width + multiplier * slots) * unit
     for j in range(len(v)):
         out[j] = soft(v[j], max(level, abs(v[j]) / (1 + multiplier)))

@@ -140,3 +140,13 @@ def test_simulated_widths_stay_below_their_bounds(norm):
 def test_bad_input_is_refused(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("unit", [1e-300, 1e-170, 1e200, 1e307])
+def test_the_k_support_prox_takes_any_scale(unit):
+    v = np.random.default_rng(0).normal(size=9)
+    for norm in map(KSupport, (1, 3, 9)):
+        assert_allclose(norm.prox(v * unit, unit) / unit, norm.prox(v, 1), atol=1e-12)
+    if unit > 1:
+        assert KSupport(2).prox([unit, unit, 0, 1], 1)[:3].tolist() == [unit, unit, 0]
+    assert KSupport(2).prox([1e200, 1e200, 0, 1], 1)[3] == pytest.approx(1 - 0.5**0.5)
