@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -27,6 +28,9 @@ _MIXTURES = (1.0, 0.75, 0.5, 0.25)
 _FALL = 0.85
 _DEPTH = 1e-6  # of the least penalty over the highest, for columns of one scale
 _PATIENCE = 3
+_JUMP = 0.1  # the growth in edges between two penalties that is worth a look between them
+_BISECTIONS = 12
+_SAME_SCORE = 1e-3
 _PATH_POINTS = 20
 _PATH_TOLERANCE = 1e-4
 
@@ -46,10 +50,40 @@ class DirtyGraphFit:
     curve: Array | None
 
 
+@dataclass(frozen=True)
+class _Point:
+    """A graph on a ray, with the two terms of its extended BIC."""
+
+    pair: Pair
+    edges: int
+    deviance: float
+    price: float
+
+    @property
+    def score(self) -> float:
+        return self.deviance + self.price if self.price < math.inf else math.inf
+
+
+def _content_order(moments: Moments) -> Array:
+    """Sort the columns by how strongly they are correlated, whatever their places and signs."""
+    sizes = np.abs(moments.correlation)
+    return np.lexsort((sizes.sum(axis=1).round(8), np.einsum("ij,ij->i", sizes, sizes).round(8)))
+
+
 class DirtyGraph:
-    """The objective on one sample."""
+    """The objective on one sample.
+
+    The rough solutions of tuning, and a concave fit, depend on the order of the sweeps. So the
+    columns are put in an order of their own, which ``fit`` and ``path`` undo.
+    """
 
     def __init__(self, moments: Moments, penalty: str) -> None:
+        order, groups = _content_order(moments), moments.groups
+        self.places = np.argsort(order)
+        moments = replace(
+            moments, correlation=moments.correlation.take(order, 0).take(order, 1), scores=None,
+            scales=moments.scales[order], groups=None if groups is None else groups[order],
+        )  # fmt: skip
         self.moments, self.penalty, self.d = moments, penalty, moments.p
         # What turns a correlation into an entry of the matrix that is penalised.
         self.sizes = 1.0 if moments.standardize else np.outer(moments.scales, moments.scales)
@@ -57,6 +91,9 @@ class DirtyGraph:
         grouped = labels is not None and labels.max() + 1 < self.d
         self.blocks = Blocks.between(labels) if grouped and labels is not None else None
         self.top = math.sqrt(self.blocks.spans.max()) if self.blocks else 1.0
+
+    def _restored(self, matrix: Array) -> Array:
+        return matrix.take(self.places, 0).take(self.places, 1)
 
     @cached_property
     def _bounded(self) -> tuple[Array, float]:
@@ -147,8 +184,7 @@ class DirtyGraph:
         weights = np.where(fit.precision != 0, 0.0, np.inf)
         return graphical_lasso(self._bounded[0], weights, fit.rescaled(1 / self.sizes), tol)
 
-    def criterion(self, fit: Solution) -> float:
-        """The extended BIC of the fit's graph."""
+    def _scored(self, pair: Pair, fit: Solution) -> _Point:
         edges, n = count_edges(fit.precision), self.moments.n
         price = edge_price(edges, self.d, n)
         if self.blocks and fit.grouped is not None:
@@ -158,7 +194,9 @@ class DirtyGraph:
             price += 2 * log_choices(len(whole), int(whole.sum()))
         # At the optimum the loss is d + logdet(fitted), which is exact long before the precision.
         factor = cholesky(self._refit(fit, _TUNING_TOLERANCE).fitted) if price < math.inf else None
-        return math.inf if factor is None else n * log_determinant(factor) + price
+        if factor is None:
+            return _Point(pair, edges, -math.inf, math.inf)
+        return _Point(pair, edges, n * log_determinant(factor), price)
 
     def ray(self, pair: Pair) -> list[Pair]:
         highest = self.highest(pair)
@@ -179,47 +217,88 @@ class DirtyGraph:
             return [[(second / ratio, second)] for ratio in ratios]
         return [self.ray((1.0, ratio if self.top > 1 else math.inf)) for ratio in ratios]
 
-    def _curve(self, pairs: list[Pair], workers: Workers) -> Array:
+    @cached_property
+    def _last_entry(self) -> float:
+        """The penalty below which no column is kept from its closest partner, if that is clear.
+
+        Until then, worse graphs say little about those to come: in mixed units, the first edges
+        are those of the largest columns, however weak.
+        """
+        sizes, n = np.abs(self.moments.correlation - np.eye(self.d)), self.moments.n
+        closest = np.arange(self.d), sizes.argmax(axis=1)
+        clear = n * sizes[closest] ** 2 > edge_price(1, self.d, n)
+        return float(np.abs(self.moments.matrix[closest][clear]).min(initial=math.inf))
+
+    def _descend(self, pairs: list[Pair], workers: Workers) -> list[_Point]:
         """Score the points of a ray, until a few larger graphs in a row have done worse."""
-        rows: list[tuple[float, float]] = []
-        best, best_edges, worse, graph, score = math.inf, 0, 0, None, math.inf
+        points: list[_Point] = []
+        best, best_edges, worse, graph = math.inf, 0, 0, None
         for pair, fit in zip(pairs, self.follow(pairs, _TUNING_TOLERANCE), strict=True):
             workers.tick("tuning")
-            edges = count_edges(fit.precision)
-            if graph is None or not np.array_equal(graph, fit.precision != 0):
-                graph, score = fit.precision != 0, self.criterion(fit)
-                worse += 1
-                if score < best:
-                    best, best_edges, worse = score, edges, 0
-            rows.append((min(pair), score))
-            patience = _PATIENCE * (1 if edges >= 2 * best_edges else 3)
+            if graph is not None and np.array_equal(graph, fit.precision != 0):
+                point = replace(points[-1], pair=pair)
+            else:
+                graph, point = fit.precision != 0, self._scored(pair, fit)
+                worse += min(pair) < self._last_entry
+                if point.score < best:
+                    best, best_edges, worse = point.score, point.edges, 0
+            points.append(point)
+            patience = _PATIENCE * (1 if point.edges >= 2 * best_edges else 3)
             # A full graph can thin out again, as long as the penalty still holds the fit back.
-            full = edges == self.d * (self.d - 1) // 2
+            full = point.edges == self.d * (self.d - 1) // 2
             if worse >= patience or (
                 full and np.vdot(fit.precision, self.moments.matrix) > 0.9 * self.d
             ):
                 break
-        return np.array(rows)
+        return points
+
+    def _bisect(self, points: list[_Point], best: float, workers: Workers) -> None:
+        """Add points where the edges jump, while a graph in between could beat the ``best`` score.
+
+        Such a graph fits no better than the larger neighbour, and costs more than the smaller.
+        """
+        for _ in range(_BISECTIONS):
+            hopes = [
+                (low.deviance + high.price, place)
+                for place, (high, low) in enumerate(pairwise(points), 1)
+                if low.edges - high.edges > max(1, _JUMP * high.edges) and high.price < math.inf
+            ]
+            hope, place = min(hopes, default=(math.inf, 0))
+            if hope >= best:
+                return
+            workers.tick("tuning")
+            high, low = points[place - 1].pair, points[place].pair
+            pair = scaled_to(high, math.sqrt(min(high)) * math.sqrt(min(low)))
+            # A finer step needs a finer solution to tell its graphs apart.
+            tol = _TUNING_TOLERANCE * math.log(min(low) / min(high)) / math.log(_FALL)
+            points.insert(place, self._scored(pair, next(self.follow([pair], tol))))
+            best = min(best, points[place].score)
 
     def tune(
         self, given: tuple[float | None, float | None], workers: Workers
-    ) -> tuple[Pair, Array | None]:
+    ) -> tuple[Pair, Solution, Array | None]:
+        """Return the best pair, the exact solution there, and the curve of its ray."""
         first, second = given
         if first is not None and second is not None:
-            return (first, second), None
-        rays = self._rays(given)
-        curves = [self._curve(pairs, workers) for pairs in rays]
-        ray = int(np.argmin([curve[:, 1].min() for curve in curves]))
-        scores = curves[ray][:, 1]
-        # Of the penalties that give the best graph, the smallest shrinks it least.
-        pair = rays[ray][np.flatnonzero(scores == scores.min())[-1]]
-        return pair, curves[ray] if len(rays[ray]) > 1 else None
+            return (first, second), next(self.follow([(first, second)], TOLERANCE)), None
+        rays = [self._descend(pairs, workers) for pairs in self._rays(given)]
+        for points in rays:
+            self._bisect(points, min(point.score for ray in rays for point in ray), workers)
+        points = min(rays, key=lambda ray: min(point.score for point in ray))
+        curve = np.array([(min(point.pair), point.score) for point in points])
+        # Of the penalties that give the best graph, the smallest shrinks it least. But at the end
+        # of their range, the exact solution can have edges that the rough one lacked.
+        least = curve[:, 1].min()
+        for point in (point for point in reversed(points) if point.score <= least + _SAME_SCORE):
+            fit = next(self.follow([point.pair], TOLERANCE))
+            if count_edges(fit.precision) <= point.edges:
+                break
+        return point.pair, fit, curve if len(points) > 1 else None
 
     def fit(
         self, given: tuple[float | None, float | None], refit: bool, workers: Workers
     ) -> DirtyGraphFit:
-        pair, curve = self.tune(given, workers)
-        fit = next(self.follow([pair], TOLERANCE))
+        pair, fit, curve = self.tune(given, workers)
         final, grouped, ridge = fit, fit.grouped, self._sample[1]
         if refit:
             final, ridge = self._refit(fit, TOLERANCE).rescaled(self.sizes), self._bounded[1]
@@ -230,7 +309,9 @@ class DirtyGraph:
                 "Raise lam, or leave out columns that others determine."
             )
         return DirtyGraphFit(
-            pair, self.penalty, final.precision, fit.precision if refit else None, grouped, ridge,
+            pair, self.penalty, self._restored(final.precision),
+            self._restored(fit.precision) if refit else None,
+            None if grouped is None else self._restored(grouped), ridge,
             fit.converged and final.converged, curve,
         )  # fmt: skip
 
@@ -243,8 +324,9 @@ class DirtyGraph:
             lowest = min(chosen or highest / 100, highest) * _FALL**2
             lams = np.unique(np.append(np.geomspace(lowest, highest, _PATH_POINTS), chosen))[::-1]
         scores, precisions = [], []
-        for point in self.follow([scaled_to(fit.lam, lam) for lam in lams], _PATH_TOLERANCE):
-            precisions.append(csr_array(point.precision))
+        pairs = [scaled_to(fit.lam, lam) for lam in lams]
+        for pair, point in zip(pairs, self.follow(pairs, _PATH_TOLERANCE), strict=True):
+            precisions.append(csr_array(self._restored(point.precision)))
             if fit.curve is None:
-                scores.append(self.criterion(point))
+                scores.append(self._scored(pair, point).score)
         return lams, np.array(scores) if fit.curve is None else fit.curve[:, 1], precisions

@@ -44,9 +44,9 @@ def dirtygraph(
     data : DataFrame or dict
         A pandas or polars frame, or a dict of columns. It is never changed.
     lam : float or pair of float, optional
-        :math:`(\lambda_1, \lambda_2)`, or :math:`\lambda_1` alone. None, for the pair or for either
-        one, is tuned by the extended BIC. ``numpy.inf`` switches a part off. Without ``groups``,
-        :math:`\lambda_2` has no effect.
+        :math:`(\lambda_1, \lambda_2)`, or :math:`\lambda_1` alone for no grouped part. None, for
+        the pair or for either one, is tuned by the extended BIC. ``numpy.inf`` switches a part off.
+        Without ``groups``, :math:`\lambda_2` has no effect.
     penalty : {"l1", "scad", "mcp"}
         The function :math:`\rho`. SCAD and MCP do not shrink strong edges, and give the stationary
         point reached from the convex fit.

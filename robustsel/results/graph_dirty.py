@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._estimators.dirty import scaled_to
 from .._estimators.dirty_graph import DirtyGraph, DirtyGraphFit
 from .._options import check_choice, check_penalty
 from .._parallel import Workers, working
@@ -75,10 +76,21 @@ class DirtyGraphResults(GraphResults):
         notes = solver_notes(fit.ridge, fit.converged, "Raise lam, or pass standardize=True.")
         if sample.moments.groups is not None and model.blocks is None:
             notes.append(Note("Every group has one column, so there is no grouped part."))
+        elif model.blocks is not None and lam is not None and np.ndim(lam) == 0:
+            text = (
+                "One number for lam penalises single entries only, so groups= has no effect. "
+                f"Pass a pair, or lam=({given[0]:g}, None) to tune the penalty on blocks."
+            )
+            notes.append(Note(text))
         return cls((*sample.notes, *notes), sample, fit, tuned)
 
     def at(self, lam: Any) -> "DirtyGraphResults":
-        """Fit the same sample at another ``lam``, with a refit if this fit has one."""
+        """Return the fit at a pair of penalties, or at one ``lam`` of the :attr:`path`.
+
+        One number keeps this fit's ratio of the two. There is a refit if this fit has one.
+        """
+        if lam is not None and np.ndim(lam) == 0:
+            lam = scaled_to(self._fit.lam, check_penalty("lam", lam))
         with working() as workers:
             return self._estimated(self._sample, lam, self._fit.penalty, self._refitted, workers)
 

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.covariance import graphical_lasso
+from sklearn.datasets import load_wine
 
 import robustsel as rs
 
@@ -184,3 +185,34 @@ def test_no_penalty_gives_the_inverse_if_there_is_one():
 def test_a_bad_option_is_named(option):
     with pytest.raises(ValueError, match=next(iter(option))):
         rs.dirtygraph("~ .", mixed(), **option)
+
+
+@pytest.mark.parametrize("rho", [0.9, 0.99, 0.999])
+def test_tuning_finds_a_chain_between_two_steps(rho):
+    fit = rs.dirtygraph(cov=rho ** np.abs(np.subtract.outer(range(20), range(20))), nobs=5000)
+    assert fit.n_edges == np.count_nonzero(np.diag(fit.precision, 1)) == 19
+    assert fit.path.criterion.index.is_monotonic_decreasing
+
+
+def test_tuning_goes_past_the_weak_edges_of_large_columns():
+    data = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 8))).add_prefix("x")
+    data["x7"] += data.x6
+    fit = rs.dirtygraph("~ .", data * [1e4, 1e4, 1e4, 1e4, 1, 1, 1, 1], standardize=False)
+    assert fit.partial_corr.loc["x6", "x7"] > 0.5
+
+
+@pytest.mark.parametrize("groups", [None, {"a": ["alcohol", "hue", "ash"]}])
+def test_a_concave_fit_ignores_the_order_of_columns(groups):
+    wine = load_wine(as_frame=True).data
+    one, other = (
+        rs.dirtygraph("~ .", data, penalty="mcp", groups=groups).partial_corr
+        for data in (wine, wine.iloc[:, ::-1])
+    )
+    np.testing.assert_allclose(one, other.iloc[::-1, ::-1], atol=1e-6)
+
+
+def test_one_number_keeps_the_ratio_in_at_and_is_noted_in_a_new_fit():
+    fit = rs.dirtygraph("~ .", mixed(), groups=GROUPS, lam=(0.2, 0.3))
+    assert fit.at(0.1).tuning["lam"] == pytest.approx((0.1, 0.15))
+    assert not fit.at(0.1).notes
+    assert "no effect" in rs.dirtygraph("~ .", mixed(), groups=GROUPS, lam=0.1).notes[0].text
