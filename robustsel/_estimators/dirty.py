@@ -12,6 +12,7 @@ from .._solvers.tasks import Tasks
 from .._typing import Array
 from .folds import within_one_error
 from .task_form import TaskForm
+from .unseen_rows import scored_rows
 
 Pair = tuple[float, float]
 Fold = tuple[Tasks, Tasks, Array]
@@ -19,7 +20,8 @@ Fold = tuple[Tasks, Tasks, Array]
 # Ratios of the penalties, as powers of the ratio at which the grouped part vanishes.
 _MIXTURES = (0.85, 0.7, 0.55, 0.4, 0.2)
 _FALL = 0.85
-_MOST_STEPS = 90
+_DEPTH = 4e-7  # of the least penalty over the highest, if the error does not fall
+_MOST_STEPS = 240  # reaches that depth below an exact fit
 _TIE = 1.05  # however noisy the errors, a larger ratio of them is no tie
 _TUNING_TOLERANCE = 1e-3
 
@@ -129,21 +131,26 @@ class DirtyModel:
         highest = self.highest(pair) * (1 + 1e-9)
         return [scaled_to(pair, highest * _FALL**step) for step in range(_MOST_STEPS)]
 
-    def _try(self, pairs: list[Pair], folds: list[Fold]) -> _Trial:
-        """Cross-validate down a ray, until the fits plainly follow the noise or stop changing."""
+    def _try(self, pairs: list[Pair], folds: list[Fold], scored: Array) -> _Trial:
+        """Cross-validate down a ray, until the fits plainly follow the noise or stop changing.
+
+        The loss is over the ``scored`` ones of the held-out rows.
+        """
         paths = [self.follow(pairs, train, _TUNING_TOLERANCE) for train, _, _ in folds]
         squares, resids, losses, worse, previous = [], [], [], 0, np.inf
         for fits in zip(*paths, strict=True):
             coefs = [fit.coef for fit in fits]
             held = [np.hstack(f[1].residuals(c)) for f, c in zip(folds, coefs, strict=True)]
             resids.append(np.hstack(held))
-            squares.append(np.mean(resids[-1] ** 2, axis=0))
+            squares.append(np.mean(resids[-1] ** 2, axis=0)[scored])
             losses.append(float(squares[-1].mean()))
             trained = float(np.mean(np.hstack(folds[0][0].residuals(coefs[0])) ** 2))
             least = min(losses)
             worse = worse + 1 if losses[-1] > 1.1 * least and trained < 0.75 * least else 0
             full = coefs[0].all() and abs(previous - trained) <= 1e-5 * trained
-            if worse == 3 or full or trained <= 0.01 * least or least <= 1e-20:
+            # Once a huge effect is fitted, the others lie as far below it as the error has fallen.
+            deep = _FALL ** (2 * len(losses)) * losses[0] < _DEPTH**2 * least
+            if worse == 3 or full or deep or trained <= 0.01 * least or least <= 1e-20:
                 break
             previous = trained
         best = self._choose(np.array(squares))
@@ -165,10 +172,11 @@ class DirtyModel:
     ) -> tuple[Pair, Array, Array]:
         """Return the best pair, its ray's curve, and its held-out residuals in the rows' order."""
         folds = list(self.form.folds(seed))
+        scored = scored_rows([fold[:2] for fold in folds], self.form.bounds)
         # Threads only gain where the compiled loops outweigh the Python around them.
         seconds = float(sum(X.size for X in self.form.tasks.X) > 100_000)
         trials = workers.map(
-            lambda ray: self._try(ray, folds), self._rays(given), seconds, "tuning"
+            lambda ray: self._try(ray, folds, scored), self._rays(given), seconds, "tuning"
         )
         least = min(trial.losses.min() for trial in trials)
         trial = next(t for t in trials if t.losses.min() <= least * (1 + 1e-6))

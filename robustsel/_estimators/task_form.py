@@ -76,11 +76,14 @@ class TaskForm:
         return params
 
     def row_orders(self) -> list[Array]:
-        """Sort each design's rows by their content, so that the input's order has no effect."""
-        return [
-            np.lexsort((np.einsum("ji,ji->i", X, X).round(8), Y.sum(axis=0).round(10)))
-            for X, Y in zip(self.tasks.X, self.tasks.Y, strict=True)
-        ]
+        """Sort each design's rows by content, so that no order or sign in the input matters."""
+        orders = []
+        for X, Y in zip(self.tasks.X, self.tasks.Y, strict=True):
+            pairs = ((Y @ X.T @ X / X.shape[1], Y), (X, X), (Y, Y))
+            # The last key counts most. The signed one only parts rows that are mirror images.
+            keys = [Y.sum(axis=0), *(np.einsum("ji,ji->i", *pair) for pair in pairs)]
+            orders.append(np.lexsort(np.round(keys, 8)))
+        return orders
 
     def folds(self, seed: int) -> Iterator[tuple[Tasks, Tasks, Array]]:
         """Yield training and held-out data, centred on the former, and the held-out rows."""

@@ -46,6 +46,9 @@ class DirtySolver:
     Group ``g`` owns the columns ``bounds[g]:bounds[g + 1]`` in every task. Groups join the working
     set when they break the optimality conditions, and stay, so that a path computes each inner
     product once. Past twice as many columns as rows it keeps the columns and no Gram matrix.
+
+    The order of the sweeps decides which stationary point a concave fit reaches. So groups, and
+    the columns within them, join strongest first, and their order in the input has no effect.
     """
 
     def __init__(self, tasks: Tasks, bounds: Array, max_norm: bool) -> None:
@@ -96,7 +99,7 @@ class DirtySolver:
             if len(late) > room:
                 late = late[np.argpartition(-excess[late], room)[:room]]
             if len(late):
-                self._admit(late)
+                self._admit(late[np.argsort(-excess[late], kind="stable")])
             length = self.rows.shape[2] if self.factored else len(self.columns)
             blocks = Blocks(
                 self.rows, length, self.factored, count, self.edges, self.squares, self.curvature,
@@ -141,6 +144,9 @@ class DirtySolver:
         tasks, sizes, old = self.tasks, self.sizes[groups], len(self.columns)
         ends = np.cumsum(sizes)
         columns = np.arange(ends[-1]) + (self.bounds[groups] + sizes - ends).repeat(sizes)
+        if len(columns) > len(groups):
+            strengths = np.abs(tasks.correlations[columns]).sum(axis=1)
+            columns = columns[np.lexsort((-strengths, ends.repeat(sizes)))]
         self.groups = np.concatenate((self.groups, groups))
         self.columns = np.concatenate((self.columns, columns))
         self.edges = np.concatenate((self.edges, (old + ends) * tasks.count))
