@@ -7,12 +7,13 @@ import numpy as np
 
 from .._typing import Array
 from .noise import forward_columns, least_squares_on
-from .scaling import CELL_LIMIT, MAD_TO_SD
+from .scaling import CELL_LIMIT, MAD_TO_SD, robust_location_scale
 from .task_form import FOLDS, TaskData, TaskForm, centre_and_measure
 
 _WILD = 5.0  # standard deviations
 _MOST_SUSPECTS = 0.3
 _FEWEST_ROWS = 10
+_GAP = 4.0  # the ratio of two neighbouring distances from the median
 
 
 def _suspicion(X: Array, y: Array, raw: Array, resid: Array, used: Array) -> Array:
@@ -32,6 +33,26 @@ def _suspicion(X: Array, y: Array, raw: Array, resid: Array, used: Array) -> Arr
         spreads[:2] = MAD_TO_SD * np.median(values[0, values[0] > 0])
     cell = np.sqrt(squares.max(axis=0, initial=0.0) / min(40, 0.8 * n))
     return np.maximum((values / (4.5 * spreads[:, None])).max(axis=0), cell)
+
+
+def _detached(X: Array, raw: Array, columns: Array, rows: Array) -> Array:
+    """Mark the rows with a cell beyond a wide gap, however many such cells inflate the spread.
+
+    A long tail has no such gap. ``X`` is the working form of these columns and rows of ``raw``.
+    """
+    n, squares = len(rows), X * X
+    # Such cells squeeze the others towards the mean, so few columns need sorting.
+    small = np.count_nonzero(squares < squares.sum(axis=1, keepdims=True) / (2 * n), axis=1)
+    squeezed = columns[small > 0.65 * n]
+    if not len(squeezed):
+        return np.zeros(n, bool)
+    cells = raw.T[squeezed[:, None], rows] / 2  # so that no difference overflows
+    center, spread, tied = robust_location_scale(cells)
+    distances = np.abs(cells - center[:, None])[~tied]
+    tail = np.sort(distances)[:, -int(_MOST_SUSPECTS * n) - 1 :]
+    gaps = tail[:, 1:] / _GAP > np.maximum(tail[:, :-1], 3 * spread[~tied, None])
+    limits = np.where(gaps, tail[:, 1:], np.inf).min(axis=1, keepdims=True)
+    return (distances >= limits).any(axis=0)
 
 
 def _stepwise_error(X: Array, y: Array) -> float:
@@ -84,13 +105,16 @@ def wild_rows(data: TaskData, form: TaskForm, params: Array) -> Array:
     coef = params[form.columns] * form.x_units[:, None] / form.y_units
     resids, task = form.tasks.residuals(coef), 0
     for X, Y, R, rows in zip(form.tasks.X, form.tasks.Y, resids, form.rows, strict=True):
+        if len(rows) < _FEWEST_ROWS:
+            task += len(Y)
+            continue
+        detached = _detached(X, data.X, form.columns, rows)
         for response, (y, resid) in enumerate(zip(Y, R, strict=True)):
             sizes, task = np.abs(coef[:, task]), task + 1
-            if len(rows) < _FEWEST_ROWS:
-                continue
             used = np.argsort(-sizes)[: np.count_nonzero(sizes)]
             observed = data.Y[rows, response]
             scores = _suspicion(X, y, observed, resid, used)
+            scores[detached] += 1 + scores.max()
             if scores.max() > 1:
                 suspect = scores > max(0.7, np.quantile(scores, 1 - _MOST_SUSPECTS))
                 raw = data.X.T[form.columns[:, None], rows]

@@ -122,3 +122,22 @@ def test_a_stalled_solver_says_so(monkeypatch):
 def test_bad_options_are_refused(options, message):
     with pytest.raises(ValueError, match=message):
         rs.dantzig("y ~ .", DATA, **options)
+
+
+@pytest.mark.parametrize("fit", [rs.dantzig, rs.dirtyreg])
+@pytest.mark.parametrize(("count", "value"), [(11, -999), (50, -999), (30, 1e300)])
+def test_many_sentinels_in_a_column_are_named(fit, count, value):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 5))
+    data = as_frame(X, 2 * X[:, :1] + rng.normal(size=(200, 1)))
+    data.loc[: count - 1, "x0"] = value
+    with pytest.warns(rs.WildRowsWarning, match=f"{count} wild rows"):
+        fit("y ~ .", data)
+
+
+def test_long_tails_are_not_wild():
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        X = rng.lognormal(size=(200, 5))
+        data = as_frame(X, np.log1p(X[:, :1]) + rng.normal(size=(200, 1)))
+        assert not rs.dantzig("y ~ .", data).notes
