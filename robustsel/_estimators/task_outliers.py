@@ -4,7 +4,7 @@ pmreg's start and adaptive shifts judge each task. Where a task has too few rows
 sharp, the flags are then judged again by a tuned dirty model, which borrows from all tasks.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,34 +21,46 @@ from .task_form import TaskData, task_form
 _ROUNDS = 3
 
 
-def flag_rows(data: TaskData, regression: Regression, seed: int, workers: Workers) -> RobustFit:
+@dataclass(frozen=True)
+class TaskFlags(RobustFit):
+    """Flags with each design's own ``bound`` and ``capped``, as the guarantee holds for each."""
+
+    task_bounds: Array
+    task_capped: Array
+
+
+def flag_rows(data: TaskData, regression: Regression, seed: int, workers: Workers) -> TaskFlags:
     """Return the flags and their guarantee over all rows; the coefficients are not the model's.
 
     A row of several responses is an outlier if it is one in any of them.
     """
     n, row_sets = len(data.X), data.row_sets()
-    flagged, remote, fits, narrow = np.zeros(n, bool), np.zeros(n, bool), [], True
+    flagged, remote, fits, sharp = np.zeros(n, bool), np.zeros(n, bool), [], True
     for rows in row_sets:
         for y in data.Y.T:
             problem = prepare(replace(regression, y=y).take(rows))
             fit = fit_pmreg(problem, PMOptions(), np.random.default_rng(seed), workers).final
             flagged[rows] |= fit.flagged
-            narrow &= problem.narrow
+            # Among many small tasks, chance alone gives some more flags than they can tolerate.
+            sharp &= problem.narrow and (len(row_sets) == 1 or fit.flagged.sum() < fit.bound)
             fits.append(fit)
         distance = np.sqrt(problem.remoteness)
         excess = distance - np.median(distance)
         remote[rows] = excess > 3 * MAD_TO_SD * np.median(np.abs(excess))
-    if not narrow and all(fit.scale > 0 for fit in fits):
+    if not sharp and all(fit.scale > 0 for fit in fits):
         flagged = _judge_again(data, _minority(flagged | remote, flagged, row_sets), seed, workers)
-    return replace(
+    merged = replace(
         fits[0],
         flagged=flagged,
         h=sum(fit.h for fit in fits[:: data.Y.shape[1]]),
         bound=min(fit.bound for fit in fits),
         converged=all(fit.converged for fit in fits),
         capped=any(fit.capped for fit in fits),
-        rivals=max(fit.rivals for fit in fits) * narrow,
+        rivals=max(fit.rivals for fit in fits) * sharp,
     )
+    bounds = np.reshape([fit.bound for fit in fits], (len(row_sets), -1))
+    capped: Array = np.reshape([fit.capped for fit in fits], bounds.shape).sum(axis=1) > 0
+    return TaskFlags(**vars(merged), task_bounds=bounds.min(axis=1), task_capped=capped)
 
 
 def _minority(wanted: Array, otherwise: Array, row_sets: list[Array]) -> Array:

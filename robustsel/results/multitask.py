@@ -226,9 +226,8 @@ class RobustMultiTaskResults(MultiTaskResults, RobustResults):
         text = str(self.breakdown)
         if self._structure.task is not None:
             most = self._structure.most_in_a_task(~self._kept)
-            text = (
-                f"tolerates {self.breakdown.tolerated:,} bad rows per task; up to {most:,} flagged"
-            )
+            rows = counted(self.breakdown.tolerated, "bad row")
+            text = f"tolerates at least {rows} per task; up to {most:,} flagged"
         return [*super()._general_facts(), ("Breakdown", text)]
 
     def _outlier_cells(self, rows: Array) -> dict[str, list[str]]:

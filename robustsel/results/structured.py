@@ -16,12 +16,19 @@ from .._estimators.dantzig import DantzigFit
 from .._estimators.dirty import DirtyFit
 from .._estimators.robust_fit import RobustFit
 from .._estimators.task_form import TaskData, TaskForm, task_form
-from .._estimators.task_outliers import flag_rows
+from .._estimators.task_outliers import TaskFlags, flag_rows
 from .._estimators.wild_rows import wild_rows
 from .._options import check_choice, check_penalty
 from .._parallel import Workers
 from .._typing import Array
-from ..exceptions import ConvergenceWarning, Note, WildRowsWarning, counted, listing
+from ..exceptions import (
+    BreakdownWarning,
+    ConvergenceWarning,
+    Note,
+    WildRowsWarning,
+    counted,
+    listing,
+)
 from .findings import aliasing_notes, robust_notes
 from .model import Setup
 from .path import Path
@@ -207,9 +214,30 @@ class StructuredResults(RegressionResults):
 
 
 def _flag_notes(design: Design, structure: Structure, flags: RobustFit) -> tuple[Note, ...]:
-    """The guarantee is per task, so only the task with most flags is held against it."""
-    elsewhere = int(flags.flagged.sum()) - structure.most_in_a_task(flags.flagged)
-    return robust_notes(design, replace(flags, bound=flags.bound + elsewhere))
+    """With ``task=``, each task's flags are held against its own guarantee."""
+    task = structure.task
+    if task is None:
+        return robust_notes(design, flags)
+    notes = robust_notes(design, replace(flags, bound=len(design.X) + 1, capped=False))
+    if not isinstance(flags, TaskFlags):  # a saved fit may hold only the least of the bounds
+        return notes
+    rows = np.bincount(task.codes)
+    flagged = np.bincount(task.codes[flags.flagged], minlength=len(rows))
+    over = np.flatnonzero((flagged >= flags.task_bounds) | flags.task_capped)
+    if not len(over):
+        return notes
+    which = listing(
+        f"{task.coding.levels[k]} (about half of {rows[k]:,} rows disagree)"
+        if flags.task_capped[k]
+        else f"{task.coding.levels[k]} ({flagged[k]:,} of {rows[k]:,} rows flagged, "
+        f"{flags.task_bounds[k] - 1:,} tolerated)"
+        for k in over
+    )
+    text = (
+        f"{task.name} has more outliers than the fit is sure to tolerate in {which}. Check that "
+        "one model suits those rows; a small task tolerates few."
+    )
+    return (*notes, Note.warn(BreakdownWarning, text))
 
 
 def _wild(design: Design, wild: Array) -> list[Note]:

@@ -1,5 +1,6 @@
 """dirtyreg as a user calls it."""
 
+import pickle
 import tracemalloc
 
 import numpy as np
@@ -213,3 +214,29 @@ def test_noisy_tasks_do_not_cost_the_quiet_ones_their_effects(robust):
     errors = fit.params.loc[sample.slopes.index] - sample.slopes
     assert errors.iloc[:, :4].abs().max(axis=None) < 0.4
     assert not robust or fit.outliers.sum() <= 4
+
+
+def _ten_tasks(sizes, p, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(sum(sizes), p))
+    data = as_frame(X, X[:, :1] + rng.normal(size=(len(X), 1)))
+    return data.assign(site=np.repeat(list("abcdefghij"), sizes))
+
+
+def test_each_task_is_held_against_its_own_bound():
+    data = _ten_tasks([40] + [12] * 9, 5, 0)
+    data.loc[:5, "y"] += 50
+    fit = rs.dirtyreg("y ~ .", data, task="site", robust=True)
+    assert fit.outliers[:6].sum() > fit.breakdown.tolerated
+    assert not any(note.warning for note in fit.notes)
+    data = _ten_tasks([12] * 10, 2, 0)
+    data.loc[:3, "y"] += [50, -60, 70, -80]
+    with pytest.warns(rs.BreakdownWarning, match=r"in a \(4 of 12 rows flagged, 3 tolerated\)\."):
+        fit = rs.dirtyreg("y ~ .", data, task="site", robust=True)
+    assert pickle.loads(pickle.dumps(fit)).at(0.1).notes == fit.notes
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_small_clean_tasks_give_no_breakdown_warning(seed):
+    fit = rs.dirtyreg("y ~ .", _ten_tasks([12] * 10, 5, seed), task="site", robust=True)
+    assert "BreakdownWarning" not in [note.warning for note in fit.notes]
