@@ -8,7 +8,9 @@ import numpy as np
 
 from .._design import Design, build_design
 from .._design.syntax import quote
+from .._estimators.aliasing import dependent_columns
 from .._estimators.driving_rows import driving_rows
+from .._estimators.graph_criterion import bounded
 from .._estimators.remote_rows import RemoteRows, remote_rows
 from .._estimators.sample import Moments, as_correlation, standard_scores
 from .._options import check_choice, check_count, check_flag, check_seed
@@ -51,7 +53,8 @@ def read_sample(
 ) -> Sample:
     """Check the options that all covariance fits share, and compute the moments.
 
-    Constant columns are set aside. So are perfectly correlated ones, unless ``keep_twins``.
+    Constant columns are set aside. So are copies and, if the rows suffice to tell, combinations
+    of earlier columns, unless ``keep_twins``.
     """
     check_choice("missing", missing, ("drop", "raise"))
     standardize, robust = check_flag("standardize", standardize), check_flag("robust", robust)
@@ -60,7 +63,7 @@ def read_sample(
         design = _design(formula, data, env, nobs, subset, missing)
         first = int(design.spec.intercept)
         names, X = design.spec.column_names[first:], design.X[:, first:]
-        labels, group_names = _read_groups(groups, names)
+        labels, group_names = _read_groups(groups, names, _lone_columns(design))
         remote = remote_rows(X) if robust else None
         rows = Rows(design.spec.formula, design.used, design.index, names, remote)
         scores, scales = standard_scores(X if remote is None else X[~remote.flagged])
@@ -77,11 +80,18 @@ def read_sample(
             raise ValueError("cov= needs nobs=, the number of rows that it was computed from.")
         n, rows, scores, notes = check_count("nobs", nobs, _LEAST_ROWS), None, None, []
         names, covariance = read_covariance(cov)
-        labels, group_names = _read_groups(groups, names)
+        labels, group_names = _read_groups(groups, names, {})
         scales = np.sqrt(np.diag(covariance))
         _check_scales(scales, names)
 
     kept, correlation = _usable_columns(covariance, scales > 0, names, keep_twins, notes)
+    if not keep_twins and (combined := _combinations(correlation, n, scores)).any():
+        text = (
+            "Set aside, and left out of the result, as a combination of earlier columns: "
+            f"{listing((names[j] for j in kept[combined]), 10)}. Remove such columns."
+        )
+        notes.append(Note.warn(AliasedColumnWarning, text))
+        kept, correlation = kept[~combined], correlation[np.ix_(~combined, ~combined)]
     if len(kept) < len(names):
         names, scales = tuple(names[j] for j in kept), scales[kept]
         scores = None if scores is None else scores[:, kept]
@@ -196,7 +206,25 @@ def _usable_columns(
     return kept, correlation
 
 
-def _read_groups(groups: Any, names: tuple[str, ...]) -> tuple[Array | None, tuple[str, ...]]:
+def _combinations(correlation: Array, n: int, scores: Array | None) -> Array:
+    """Mark the columns that earlier ones determine, unless a lack of rows could explain that."""
+    d = len(correlation)
+    singular = n > d + 1 and bounded(correlation, n)[2] > 0
+    if singular and (scores is None or len(np.unique(scores, axis=0)) > d + 1):
+        return dependent_columns(correlation)
+    return np.zeros(d, bool)
+
+
+def _lone_columns(design: Design) -> dict[str, str]:
+    """The column of each term that has only one, such as ``sex[T.m]`` for ``sex``."""
+    spec = design.spec
+    terms = zip(spec.term_names, spec.bounds[:-1], np.diff(spec.bounds), strict=True)
+    return {term: spec.column_names[first] for term, first, size in terms if size == 1}
+
+
+def _read_groups(
+    groups: Any, names: tuple[str, ...], term_columns: Mapping[str, str]
+) -> tuple[Array | None, tuple[str, ...]]:
     """Number each column's group. A column that is not listed is a group of its own."""
     if groups is None:
         return None, ()
@@ -213,7 +241,7 @@ def _read_groups(groups: Any, names: tuple[str, ...]) -> tuple[Array | None, tup
         members = [str(member) for member in ([members] if single else members)]
         if not members:
             raise ValueError(f"Group {titles[number]!r} is empty. List its columns, or remove it.")
-        for member in members:
+        for member in (m if m in position else term_columns.get(m, m) for m in members):
             if member not in position:
                 close = get_close_matches(member, names, n=1, cutoff=0.4)
                 hint = f"Did you mean {close[0]!r}?" if close else f"It has {listing(names)}."

@@ -26,6 +26,11 @@ def axes(ax: Any = None) -> Any:
     return panel(1, 1, ax)[0]
 
 
+def is_single(ax: Any) -> bool:
+    """Whether the user gave one Axes, on which a plot of several panels draws its main view."""
+    return ax is not None and np.size(ax) == 1
+
+
 def panel(rows: int, columns: int, ax: Any = None) -> list[Any]:
     """Return a flat list of axes: the user's, or those of a new figure."""
     import matplotlib.pyplot as plt

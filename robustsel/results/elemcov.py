@@ -16,7 +16,7 @@ from .._solvers.superposition import Superposition
 from .._typing import Array
 from ..exceptions import ConvergenceWarning, Note, counted
 from ..plots.matrices import heat_maps, tuning_curve
-from ..plots.style import panel
+from ..plots.style import is_single, panel
 from .covariance import CovarianceResults, strongest_pairs
 from .summary import Table, number
 
@@ -162,7 +162,8 @@ class ElemcovResults(CovarianceResults):
         kind : {"components", "correlation", "tuning"}
             A heat map of each part, one of the estimated correlations, or ``cv_curves``.
         ax : Axes, optional
-            Where to draw; one per structure, except for "correlation".
+            Where to draw; one per structure, except for "correlation". Given only one for several
+            structures, "components" draws their sum.
 
         Returns
         -------
@@ -174,6 +175,8 @@ class ElemcovResults(CovarianceResults):
             return heat_maps({"Estimated correlations": self.correlation}, "Correlation", ax)
         if kind == "components":
             maps = {_TITLES[name]: self._labelled(part) for name, part in self._parts.items()}
+            if len(maps) > 1 and is_single(ax):
+                maps = {"Sum of the parts": self._labelled(np.sum([*self._parts.values()], axis=0))}
             scale = "Correlation" if self._sample.moments.standardize else "Covariance"
             return heat_maps(maps, scale, ax)
         places = panel(1, len(self._parts), ax)

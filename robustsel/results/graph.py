@@ -16,7 +16,7 @@ from .._typing import Array
 from ..exceptions import ConvergenceWarning, Note, counted
 from ..plots.matrices import heat_map, heat_maps
 from ..plots.network import network_plot
-from ..plots.style import panel
+from ..plots.style import is_single, panel
 from .covariance import CovarianceResults, strongest_pairs
 from .summary import Table, number
 
@@ -120,14 +120,14 @@ class GraphResults(CovarianceResults):
             leaves out columns that have no edge. "components" has a heat map for each part, scaled
             as partial correlations.
         ax : Axes or sequence of Axes, optional
-            One for each panel.
+            One for each panel. Given only one, the overview draws the network.
 
         Returns
         -------
         Axes, or the Figure if there are several panels
         """
         check_choice("kind", kind, ("overview", "network", "components", "tuning"))
-        if kind == "network":
+        if kind == "network" or (kind == "overview" and is_single(ax)):
             return network_plot(self.edges, ax)
         if kind == "tuning":
             return self._tuning_plot(ax)

@@ -6,6 +6,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 import robustsel as rs
 
@@ -89,9 +90,36 @@ def test_redundant_columns(fit):
     with pytest.warns(rs.AliasedColumnWarning, match="const7|twin"):
         result = fit("~ .", data.assign(const7=7.0, twin=2 * data.v3))
     pd.testing.assert_frame_equal(result.precision, fit("~ .", data).precision, atol=1e-6)
-    result = fit("~ .", data.assign(total=data.v0 + data.v9))
+    with pytest.warns(rs.AliasedColumnWarning, match="combination of earlier columns: total"):
+        result = fit("~ .", data.assign(total=data.v0 + data.v4 + data.v9))
+    pd.testing.assert_frame_equal(result.precision, fit("~ .", data).precision, atol=1e-6)
+
+
+@every_fit
+@pytest.mark.filterwarnings("ignore::robustsel.WildRowsWarning")
+def test_a_lack_of_distinct_rows_sets_no_column_aside(fit):
+    result = fit("~ .", pd.concat([chain(9)] * 3))
     assert_sound(result)
+    assert len(result.precision) == 10
     assert "singular" in str(result.summary())
+
+
+def test_groups_take_the_name_of_a_text_column():
+    data = chain().assign(sex=["f", "m"] * 100)
+    by_term, by_column = (
+        rs.dirtygraph("~ .", data, groups={"a": ["v0", name]}, lam=(np.inf, 0.1)).precision
+        for name in ("sex", "sex[T.m]")
+    )
+    pd.testing.assert_frame_equal(by_term, by_column)
+
+
+@pytest.mark.parametrize(
+    "fit", [rs.dirtygraph, rs.latentgraph, partial(rs.elemcov, structure=("sparse", "lowrank"))]
+)
+def test_the_default_plot_draws_on_one_axes(fit):
+    ax = Figure().subplots()
+    assert fit("~ .", chain()).plot(ax=ax) is ax
+    assert ax.has_data()
 
 
 @every_fit
