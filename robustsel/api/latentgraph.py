@@ -72,7 +72,8 @@ def latentgraph(
     -------
     LatentGraphResults
         With ``precision``, ``covariance``, ``edges``, ``sparse``, ``lowrank``, ``loadings`` and
-        ``rank``. The edges are those of ``sparse``.
+        ``rank``. The edges are those of ``sparse``. ``lowrank`` is ``loadings @ loadings.T``, so
+        ``loadings`` are in the inverse of the data's units.
 
     Notes
     -----

@@ -92,7 +92,12 @@ class LatentGraphResults(GraphResults):
 
     @property
     def loadings(self) -> pd.DataFrame:
-        """A column per hidden variable, strongest first. Any rotation of them fits as well."""
+        """The Z of ``lowrank = Z @ Z.T``, with a column per hidden variable, strongest first.
+
+        These are part of the precision matrix, so they are in the inverse of the data's units and
+        are not the loadings of factor analysis. Those are ``inv(sparse) @ Z``, up to a linear
+        change of the hidden variables. Any rotation of Z fits as well.
+        """
         values = self._fit.loadings / self._sample.moments.units[:, None]
         columns = [f"latent{k + 1}" for k in range(self.rank)]
         return pd.DataFrame(values, pd.Index(self._sample.names), columns)
