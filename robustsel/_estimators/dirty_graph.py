@@ -73,17 +73,19 @@ def _content_order(moments: Moments) -> Array:
 class DirtyGraph:
     """The objective on one sample.
 
-    The rough solutions of tuning, and a concave fit, depend on the order of the sweeps. So the
-    columns are put in an order of their own, which ``fit`` and ``path`` undo.
+    A concave fit depends on the order of the sweeps, and so do the ``rough`` solutions of tuning.
+    For those, the columns are put in an order of their own, which ``fit`` and ``path`` undo.
     """
 
-    def __init__(self, moments: Moments, penalty: str) -> None:
-        order, groups = _content_order(moments), moments.groups
-        self.places = np.argsort(order)
-        moments = replace(
-            moments, correlation=moments.correlation.take(order, 0).take(order, 1), scores=None,
-            scales=moments.scales[order], groups=None if groups is None else groups[order],
-        )  # fmt: skip
+    def __init__(self, moments: Moments, penalty: str, rough: bool = False) -> None:
+        self.places = None
+        if rough or penalty != "l1":
+            order, groups = _content_order(moments), moments.groups
+            self.places = np.argsort(order)
+            moments = replace(
+                moments, correlation=moments.correlation.take(order, 0).take(order, 1), scores=None,
+                scales=moments.scales[order], groups=None if groups is None else groups[order],
+            )  # fmt: skip
         self.moments, self.penalty, self.d = moments, penalty, moments.p
         # What turns a correlation into an entry of the matrix that is penalised.
         self.sizes = 1.0 if moments.standardize else np.outer(moments.scales, moments.scales)
@@ -93,7 +95,7 @@ class DirtyGraph:
         self.top = math.sqrt(self.blocks.spans.max()) if self.blocks else 1.0
 
     def _restored(self, matrix: Array) -> Array:
-        return matrix.take(self.places, 0).take(self.places, 1)
+        return matrix if self.places is None else matrix.take(self.places, 0).take(self.places, 1)
 
     @cached_property
     def _bounded(self) -> tuple[Array, float]:
@@ -281,9 +283,10 @@ class DirtyGraph:
         first, second = given
         if first is not None and second is not None:
             return (first, second), next(self.follow([(first, second)], TOLERANCE)), None
-        rays = [self._descend(pairs, workers) for pairs in self._rays(given)]
+        rough = DirtyGraph(self.moments, self.penalty, rough=True) if self.places is None else self
+        rays = [rough._descend(pairs, workers) for pairs in rough._rays(given)]
         for points in rays:
-            self._bisect(points, min(point.score for ray in rays for point in ray), workers)
+            rough._bisect(points, min(point.score for ray in rays for point in ray), workers)
         points = min(rays, key=lambda ray: min(point.score for point in ray))
         curve = np.array([(min(point.pair), point.score) for point in points])
         # Of the penalties that give the best graph, the smallest shrinks it least. But at the end

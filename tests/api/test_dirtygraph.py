@@ -206,9 +206,9 @@ def test_a_concave_fit_ignores_the_order_of_columns(groups):
     wine = load_wine(as_frame=True).data
     one, other = (
         rs.dirtygraph("~ .", data, penalty="mcp", groups=groups).partial_corr
-        for data in (wine, wine.iloc[:, ::-1])
+        for data in (wine, wine.sample(frac=1, axis=1, random_state=1))
     )
-    np.testing.assert_allclose(one, other.iloc[::-1, ::-1], atol=1e-6)
+    np.testing.assert_allclose(one, other.reindex_like(one), atol=1e-6)
 
 
 def test_one_number_keeps_the_ratio_in_at_and_is_noted_in_a_new_fit():
