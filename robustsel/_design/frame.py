@@ -74,7 +74,11 @@ class Table:
         types = zip(self.names, frame.dtypes.tolist(), strict=True)
         numeric = {name: dtype for name, dtype in types if dtype.kind in "fiu"}
         self.plain = {name: number for number, name in enumerate(numeric)}
-        nullable = not all(isinstance(dtype, np.dtype) for dtype in numeric.values())
+        kinds = set(numeric.values())
+        if not all(getattr(dtype, "isnative", True) for dtype in kinds):
+            # pandas 2 cannot select byte-swapped columns.
+            self.frame = frame.astype({frame.columns[self.positions[n]]: float for n in numeric})
+        nullable = not all(isinstance(dtype, np.dtype) for dtype in kinds)
         self._gap = {"na_value": np.nan} if nullable else {}
         # Each call to pandas costs more than converting a small frame whole.
         self._whole = self._convert(list(numeric)) if len(numeric) * self.size <= _PIECE else None

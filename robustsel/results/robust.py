@@ -14,7 +14,7 @@ from .._options import check_choice, check_flag
 from .._typing import Array
 from ..exceptions import counted
 from ..plots import residuals
-from ..plots.style import panel
+from ..plots.style import is_single, panel
 from .predictors import predictor_distances
 from .regression import RegressionResults
 from .summary import Table, number
@@ -203,7 +203,7 @@ class RobustResults(RegressionResults):
             The outlier map, or the standardised residuals against the fitted values, normal
             quantiles or the rows' order. "panel" draws all four.
         ax : Axes, optional
-            Where to draw; four of them for the panel.
+            Where to draw; four of them for the panel. Given just one, it draws the outlier map.
 
         Returns
         -------
@@ -217,6 +217,7 @@ class RobustResults(RegressionResults):
             "index": residuals.index_plot,
         }
         check_choice("kind", kind, ("panel", *drawers))
+        kind = "map" if kind == "panel" and is_single(ax) else kind
         rows = self.outlier_table(all_rows=True)[self._design.used].assign(fitted=self._fitted)
         if exact := not np.all(self.scale > 0):
             rows["std_resid"] = self._shifts

@@ -60,7 +60,8 @@ def test_plots_use_the_given_axes(fit):
             assert draw(*kind, ax=ax) is ax and ax.get_title() in rendered_text(ax)
     assert not plt.get_fignums()
     with pytest.raises(ValueError, match="4 matplotlib Axes"):
-        fit.plot(ax=Figure().subplots())
+        fit.plot(ax=Figure().subplots(1, 2))
+    assert fit.plot(ax=Figure().subplots()).get_title() == "Outlier map"
     with pytest.raises(ValueError, match="kind"):
         fit.plot("pie")
 

@@ -40,7 +40,7 @@ def data():
         pd.RangeIndex(N, 0, -1, name="row"),
         pd.MultiIndex.from_arrays([list("ab") * 20, DAYS], names=["site", None]),
         DAYS.tz_localize("Europe/Paris"),
-        DAYS.tz_localize("dateutil/Europe/Paris"),
+        DAYS.tz_localize("dateutil/Etc/GMT-1"),
         DAYS.tz_localize("UTC"),
         DAYS.tz_localize("+05:30"),
         DAYS.to_period("D"),
