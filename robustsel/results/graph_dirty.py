@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from .._estimators.dirty import scaled_to
-from .._estimators.dirty_graph import DirtyGraph, DirtyGraphFit
+from .._estimators.dirty_graph import DirtyGraph
+from .._estimators.dirty_graph_tuning import DirtyGraphFit, dirty_graph_path, fit_dirty_graph
 from .._options import check_choice, check_penalty
 from .._parallel import Workers, working
 from .._typing import Array
@@ -72,7 +73,7 @@ class DirtyGraphResults(GraphResults):
     ) -> "DirtyGraphResults":
         given, model = read_penalties(lam, sample), DirtyGraph(sample.moments, penalty)
         tuned = None in given
-        fit = model.fit(given, tuned if refit is None else refit, workers)
+        fit = fit_dirty_graph(model, given, tuned if refit is None else refit, workers)
         notes = solver_notes(fit.ridge, fit.converged, "Raise lam, or pass standardize=True.")
         if sample.moments.groups is not None and model.blocks is None:
             notes.append(Note("Every group has one column, so there is no grouped part."))
@@ -138,7 +139,8 @@ class DirtyGraphResults(GraphResults):
         """The edges and the criterion along the penalty, computed on first use."""
         fit, names = self._fit, self._sample.names
         with working():
-            lams, scores, precisions = DirtyGraph(self._sample.moments, fit.penalty).path(fit)
+            model = DirtyGraph(self._sample.moments, fit.penalty)
+            lams, scores, precisions = dirty_graph_path(model, fit)
         last = partial_correlations(precisions[-1].toarray())
         rows, columns = strongest_pairs(last, _PATH_EDGES)
         values = [partial_correlations(each.toarray())[rows, columns] for each in precisions]

@@ -219,8 +219,7 @@ def _flag_notes(design: Design, structure: Structure, flags: RobustFit) -> tuple
     if task is None:
         return robust_notes(design, flags)
     notes = robust_notes(design, replace(flags, bound=len(design.X) + 1, capped=False))
-    if not isinstance(flags, TaskFlags):  # a saved fit may hold only the least of the bounds
-        return notes
+    assert isinstance(flags, TaskFlags)
     rows = np.bincount(task.codes)
     flagged = np.bincount(task.codes[flags.flagged], minlength=len(rows))
     over = np.flatnonzero((flagged >= flags.task_bounds) | flags.task_capped)

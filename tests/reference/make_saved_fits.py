@@ -18,7 +18,7 @@ def main():
             for name in ("dirtyreg", "dantzig")
         },
         "multitask": rs.dirtyreg("cbind(Y, X2) ~ X1 + X3", data, robust=True),
-        "tasks": rs.dirtyreg("Y ~ X1 + X2", data, task="Region", robust=True),
+        "tasks": rs.dirtyreg("Y ~ X2 + X3", data, task="Region", robust=True),
         **{
             name: getattr(rs, name)(columns, data, robust=True)
             for name in ("elemcov", "dirtygraph", "latentgraph")
