@@ -80,6 +80,25 @@ def _trimmed_again(problem: Problem, verdict: Verdict) -> Iterator[tuple[Array, 
         yield found.subsets[0], problem.block_norms(coef) > 0
 
 
+def _explained_by_indicator(problem: Problem, verdict: Verdict) -> Iterator[tuple[Array, Array]]:
+    """Take back the rows of a rare indicator that has more flagged ones than chance would give.
+
+    Its effect cannot be seen in the kept rows, so no selection would find it.
+    """
+    firsts, flagged = problem.bounds[:-1], ~verdict.kept
+    unused = ~verdict.blocks & (problem.sizes == 1) & ~problem.continuous[firsts]
+    if not (unused.any() and flagged.any()):
+        return
+    from scipy.special import bdtrc
+
+    blocks = unused.nonzero()[0]
+    marks = problem.data[firsts[blocks]] != 0
+    chances = bdtrc(marks[:, flagged].sum(axis=1) - 1, marks.sum(axis=1), flagged.mean())
+    for k in np.argsort(chances, kind="stable")[:3]:
+        if chances[k] * len(blocks) < 0.05:
+            yield verdict.kept | marks[k], verdict.blocks | (np.arange(len(unused)) == blocks[k])
+
+
 class _Contest:
     """The distinct verdicts met so far."""
 
@@ -102,7 +121,7 @@ class _Contest:
         for _ in range(10):
             starts = [(kept, best.blocks) for kept in _neighbours(problem, best)]
             if not problem.narrow:
-                starts += _trimmed_again(problem, best)
+                starts += [*_trimmed_again(problem, best), *_explained_by_indicator(problem, best)]
             trials = [self.resettle(problem, kept, blocks) for kept, blocks in starts]
             best, previous = self._champion(trials), best
             if best is previous:

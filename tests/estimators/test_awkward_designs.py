@@ -147,3 +147,13 @@ def test_a_lone_row_in_a_cell_is_named():
     data = {"g": np.where(g, "b", "a"), "k": np.where(k, "y", "x"), "y": y}
     with pytest.warns(rs.UnreliableLevelWarning, match="g:k has a lone row in level b:y"):
         rs.ltsreg("y ~ g * k", data)
+
+
+def test_a_rare_indicator_among_many_columns_is_a_term_and_no_group_of_outliers():
+    carrier, bad = np.arange(100) >= 92, np.arange(100) < 10
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        data = frame(1.0 * (rng.random((100, 200)) < 0.1)).assign(z=1 * carrier)
+        y = 40 * carrier + rng.normal(size=100) + 20 * bad * rng.choice([-1, 1], 100)
+        fit = rs.pmreg("y ~ .", data.assign(y=y))
+        assert "z" in fit.selected and fit.outliers[bad].all()
