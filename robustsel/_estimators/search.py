@@ -20,7 +20,7 @@ from .starts import central_starts, elemental_starts, half_space_starts
 NO_PENALTY = np.empty(0)
 _ROUGH, _CLOSE, _EXACT = 1e-4, 1e-8, 1e-20
 _DEPTHS = np.array([1, 2, 4, -2, 8, 1, -4, 3, 14, 1, -7, 2, 1])
-_MOVABLE_ROWS = 400
+_SAMPLE_ROWS, _MOVABLE_ROWS = 300, 400
 _CHEAPEST_STEP = 2.5e-6
 
 
@@ -157,12 +157,12 @@ _FEW_FINALISTS = Effort((30, 30), 5, (3, 1), all_rivals=False)
 
 def usual_effort(problem: Problem) -> Effort:
     """With many columns a random start is rarely free of outliers, so few are worth drawing.
-    With many rows too, the local optima lie close together, so few are worth polishing."""
+    Polishing more of them pays where a sample ranks them poorly, and the optima still differ."""
     if not problem.narrow:
         return _WIDE
     if np.count_nonzero(problem.continuous) <= 10:
         return THOROUGH
-    return _FEW_STARTS if problem.n <= 4000 else _FEW_FINALISTS
+    return _FEW_STARTS if _SAMPLE_ROWS < problem.n <= 4000 else _FEW_FINALISTS
 
 
 @dataclass(frozen=True)
@@ -181,7 +181,7 @@ class Explored:
 def explore(trimming: Trimming, rng: np.random.Generator, effort: Effort) -> Explored:
     """Advance many starts a little way, on a small sample of the rows."""
     problem = trimming.problem
-    small = trimming.on_sample(max(300, 8 * problem.size) if problem.narrow else 600)
+    small = trimming.on_sample(max(_SAMPLE_ROWS, 8 * problem.size) if problem.narrow else 600)
     sample, (fewest, most) = small.problem, effort.starts
     affordable = int(most * _CHEAPEST_STEP / small.step_seconds)
     count = min(most, max(fewest if problem.narrow else fewest // 4, affordable))

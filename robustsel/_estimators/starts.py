@@ -15,6 +15,11 @@ def _lowest(scores: Array, count: int) -> Array:
     return chosen
 
 
+def _numeric_points(problem: Problem) -> Array:
+    """Copy the continuous predictors and the response."""
+    return problem.data[np.append(problem.continuous, True)]
+
+
 def _huber_residuals(problem: Problem) -> Array:
     """Residuals of a few reweighted fits, which lean towards the rows that agree."""
     data = problem.data
@@ -35,16 +40,15 @@ def central_starts(problem: Problem, h: int) -> Array:
 
     Half of the rows are taken, or ``h`` if so few could not carry the model.
     """
-    points = np.vstack([problem.data[:-1][problem.continuous], problem.data[-1:]])
-    squares = points * points
-    in_x = squares[:-1].sum(axis=0)
+    points = _numeric_points(problem)
+    in_x, in_y = np.einsum("ji,ji->i", points[:-1], points[:-1]), points[-1] ** 2
     # A far cluster inflates the MAD but not the direction of greatest spread, which points at it.
-    bounded = points / np.sqrt(1.0 + (in_x + squares[-1]) / len(points))
-    along = bounded[-1] + 1e-3 * np.sqrt(in_x)
+    points /= np.sqrt(1.0 + (in_x + in_y) / len(points))
+    along = points[-1] + 1e-3 * np.sqrt(in_x)
     for _ in range(6):
-        along = (bounded @ along) @ bounded
+        along = (points @ along) @ points
         along /= np.abs(along).max() + 1e-300
-    scores = [in_x + squares[-1], in_x, squares[-1], along, -along]
+    scores = [in_x + in_y, in_x, in_y, along, -along]
     if problem.narrow:
         resid = _huber_residuals(problem)
         scores += [np.abs(resid), resid, -resid]
@@ -83,8 +87,8 @@ def _splitting_scores(points: Array, count: int, rng: np.random.Generator) -> Ar
 
 def half_space_starts(problem: Problem, h: int, count: int, rng: np.random.Generator) -> Array:
     """Leave out one end of the data, in the directions where the other ``h`` rows lie closest."""
-    points = problem.data[np.append(problem.continuous, True)]
-    points = points / np.maximum(1.0, np.abs(points).max(axis=0) / 1e3)
+    points = _numeric_points(problem)
+    points /= np.maximum(1.0, np.maximum(points.max(axis=0), -points.min(axis=0)) / 1e3)
     points -= points.mean(axis=1, keepdims=True)
     if not problem.narrow:
         return _lowest(points[:, rng.permutation(problem.n)[:count]].T @ points, h)
