@@ -18,7 +18,7 @@ from .scaling import CELL_LIMIT, Basis, BlockChange, robust_location_scale
 from .ties import Ties, find_ties
 
 _WILD_CELL, _ABSURD_CELL = 100.0, 1e10  # in robust standard deviations
-_ROWS_PER_COLUMN = 2.5
+_ROWS_PER_COLUMN, AMPLE_ROWS_PER_COLUMN = 2.5, 3.5
 _ALWAYS_NARROW = 10
 
 
@@ -86,6 +86,11 @@ class Problem:
     @property
     def size(self) -> int:
         return len(self.data) - 1
+
+    @property
+    def crowded(self) -> bool:
+        """Whether there are so few rows a column that the full model can absorb many outliers."""
+        return self.size > _ALWAYS_NARROW and self.n < AMPLE_ROWS_PER_COLUMN * self.size
 
     @cached_property
     def remoteness(self) -> Array:

@@ -12,14 +12,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._typing import Array
-from .problem import Regression, prepare
+from .problem import AMPLE_ROWS_PER_COLUMN, Regression, prepare
 from .refitting import Dispatch, Procedure
 from .robust_fit import RobustFit, least_squares
 from .search import GLANCE
 
 # A level needs this many rows to outvote two bad ones.
 _ROWS_PER_LEVEL = 5
-_ROWS_PER_COLUMN = 2.5
 # Rows added to a resample help to judge the others, but set a coefficient only if no drawn row can.
 _ADDED_WEIGHT = 0.01
 
@@ -90,8 +89,8 @@ def resample(
     """Repeat the fit on ``count`` resamples."""
     problem = prepare(model)
     n, order = problem.n, problem.order
-    # Enough distinct rows to vet the same model in the same way as the original did.
-    enough = math.ceil(_ROWS_PER_COLUMN * problem.size) if problem.narrow else 3
+    # Enough distinct rows to vet the same model about as well as the original did.
+    enough = math.ceil(AMPLE_ROWS_PER_COLUMN * problem.size) if problem.narrow else 3
     if not original.sparse_start:
         enough = max(enough, 2 * problem.size)
     fewest = 3 if original.sparse_start else max(3, problem.size + 1)

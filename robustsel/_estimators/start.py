@@ -49,6 +49,12 @@ def robust_start(
     return vet(problem, candidates, h, True, workers)
 
 
+def _clearly_better(problem: Problem, one: Verdict, other: Verdict) -> bool:
+    ours, theirs = (max(v.rss / max(v.df, 1), problem.floor**2) for v in (one, other))
+    df = max(min(one.df, other.df), 1)
+    return bool(np.log(theirs / ours) > 3 * np.sqrt(2 / df)) and not one.capped
+
+
 def automatic_start(
     problem: Problem,
     h: float | None,
@@ -58,8 +64,8 @@ def automatic_start(
 ) -> tuple[Verdict, int, bool]:
     """Return the start that suits the design, its ``h`` in rows, and whether it is sparse.
 
-    Where the full model fits but is crowded, the sparse start stands unless the full model's
-    errors are clearly smaller, which shows that the truth is not sparse.
+    Where the full model fits but is crowded, both run. The usual one stands unless the other's
+    errors are clearly smaller: then the truth is not sparse, or needless columns hid outliers.
     """
     sparse = not problem.narrow
     rows = resolve_h(h, problem, sparse)
@@ -67,11 +73,12 @@ def automatic_start(
     if sparse and problem.size + _SPARE_ROWS <= (problem.n if h is None else rows):
         full_rows = resolve_h(h, problem, False)
         full = robust_start(problem, full_rows, False, rng, workers)
-        ratio = max(start.rss / start.df, problem.floor**2) / max(
-            full.rss / full.df, problem.floor**2
-        )
-        if np.log(ratio) > 3 * np.sqrt(2 / full.df) and not full.capped:
+        if _clearly_better(problem, full, start):
             return full, full_rows, False
+    elif not sparse and problem.crowded:
+        lean = robust_start(replace(problem, narrow=False), rows, True, rng, workers)
+        if _clearly_better(problem, lean, start):
+            start = replace(judge(problem, lean.kept, rounds=0), rivals=lean.rivals)
     return start, rows, sparse
 
 

@@ -157,3 +157,9 @@ def test_a_rare_indicator_among_many_columns_is_a_term_and_no_group_of_outliers(
         y = 40 * carrier + rng.normal(size=100) + 20 * bad * rng.choice([-1, 1], 100)
         fit = rs.pmreg("y ~ .", data.assign(y=y))
         assert "z" in fit.selected and fit.outliers[bad].all()
+
+
+def test_needless_columns_do_not_absorb_a_fifth_of_the_rows():
+    samples = [rs.datasets.simulate_pmreg("III", n=65, contamination=0.2, rng=k) for k in range(20)]
+    caught = [rs.pmreg("y ~ .", s.data).outliers[s.outliers].all() for s in samples]
+    assert np.mean(caught) >= 0.8
