@@ -63,7 +63,7 @@ print(stability)
 figure = stability.plot()
 
 # %%
-# ``single`` is selected nearly always, and ``poverty`` about two times in three. The flags are less
+# ``single`` is selected nearly always, and ``poverty`` more often than not. The flags are less
 # sure than the residuals suggest. A resample has some 32 distinct states, and with so few the
 # District of Columbia is often absorbed by a steeper fit with more terms. This is the weak spot of
 # the analysis: no state is anywhere near the District, so the data says little about how the

@@ -9,7 +9,7 @@ from .._typing import Array
 from .problem import Problem
 from .search import GLANCE, NO_PENALTY, THOROUGH, Effort, Trimming, explore, universal_penalty
 from .trimming_size import resolve_h
-from .verdict import Verdict, judge
+from .verdict import Verdict, judge, tightness
 from .vetting import vet
 
 _SPARE_ROWS = 8
@@ -50,9 +50,7 @@ def robust_start(
 
 
 def _clearly_better(problem: Problem, one: Verdict, other: Verdict) -> bool:
-    ours, theirs = (max(v.rss / max(v.df, 1), problem.floor**2) for v in (one, other))
-    df = max(min(one.df, other.df), 1)
-    return bool(np.log(theirs / ours) > 3 * np.sqrt(2 / df)) and not one.capped
+    return tightness(problem, one, other) > 3 and not one.capped
 
 
 def automatic_start(

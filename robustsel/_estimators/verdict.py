@@ -69,6 +69,12 @@ def judge_and_select(problem: Problem, kept: Array, blocks: Array) -> Verdict:
     return verdict
 
 
+def tightness(problem: Problem, one: Verdict, other: Verdict) -> float:
+    """By how many standard errors the log error variance of ``one`` is below that of ``other``."""
+    ours, theirs = (max(v.rss / max(v.df, 1), problem.floor**2) for v in (one, other))
+    return math.log(theirs / ours) * math.sqrt(max(min(one.df, other.df), 1) / 2)
+
+
 def _leverage_in_numbers(problem: Problem, verdict: Verdict, rows: Array) -> Array:
     """The relative leverage of flagged ``rows`` in the continuous predictors alone.
 

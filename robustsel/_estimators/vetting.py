@@ -17,7 +17,7 @@ from .._typing import Array
 from .problem import Problem
 from .screening import screen_terms
 from .search import Starts, Trimming, universal_penalty
-from .verdict import Verdict, advantage, judge, judge_and_select
+from .verdict import Verdict, advantage, judge, judge_and_select, tightness
 
 Judge = Callable[[Problem, Array, Array], Verdict]
 
@@ -147,10 +147,14 @@ def _rejudge_without_needless_terms(
         blocks = screen_terms(problem, winner.kept, best.blocks)
         if np.array_equal(blocks, winner.blocks):
             break
+        if tightness(problem, best, judge(problem, best.kept, blocks, rounds=0)) > 6:
+            break  # many terms were each too weak to keep, but together they are needed
         entrants = [judge(problem, verdict.kept, blocks) for verdict in [winner, *rivals[:2]]]
         winner = _Contest(problem, judge).winner(entrants)
         if np.array_equal(winner.kept, best.kept):
             return best
+    if winner is best:
+        return best
     full = judge(problem, winner.kept, best.blocks, rounds=0)
     return replace(full, capped=winner.capped, rivals=winner.rivals)
 

@@ -159,6 +159,11 @@ def test_a_rare_indicator_among_many_columns_is_a_term_and_no_group_of_outliers(
         assert "z" in fit.selected and fit.outliers[bad].all()
 
 
+@pytest.mark.parametrize("seed", [121, 151, 188])
+def test_pruning_a_dense_model_does_not_take_its_outliers_back(seed):
+    test_finds_the_outliers_and_the_regression(crowded_and_dense, seed)
+
+
 def test_needless_columns_do_not_absorb_a_fifth_of_the_rows():
     samples = [rs.datasets.simulate_pmreg("III", n=65, contamination=0.2, rng=k) for k in range(20)]
     caught = [rs.pmreg("y ~ .", s.data).outliers[s.outliers].all() for s in samples]
