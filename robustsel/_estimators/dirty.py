@@ -1,7 +1,7 @@
 """The dirty model: its penalties, their tuning and its path. Penalties are in the user's units."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -73,6 +73,27 @@ def scaled_to(pair: Pair, lam: float) -> Pair:
     return first, second
 
 
+def penalty_rays(
+    given: tuple[float | None, float | None],
+    top: float,
+    mixtures: Sequence[float],
+    ray: Callable[[Pair], list[Pair]],
+) -> list[list[Pair]]:
+    """The pairs to try, at ratios that are the powers ``mixtures`` of ``top``.
+
+    A given penalty leaves one pair for each ratio. Otherwise ``ray`` lists the falling pairs.
+    """
+    first, second = given
+    if math.inf in given:
+        return [ray((math.inf, 1.0) if first else (1.0, math.inf))]
+    ratios = [top**power for power in mixtures] if top > 1 else [1.0]
+    if first is not None:
+        return [[(first, first * ratio)] for ratio in ratios]
+    if second is not None:
+        return [[(second / ratio, second)] for ratio in ratios]
+    return [ray((1.0, ratio)) for ratio in ratios]
+
+
 class DirtyModel:
     """The objective on one data set."""
 
@@ -115,17 +136,6 @@ class DirtyModel:
                 yield solver.solve(*self.thresholds(pair), self.penalty, tolerance)
             else:
                 yield Parts(solver.pull, solver.pull, True)
-
-    def _rays(self, given: tuple[float | None, float | None]) -> list[list[Pair]]:
-        ratios = [self.top**power for power in _MIXTURES] if self.largest > 1 else [1.0]
-        if math.inf in given:
-            pair = (math.inf, 1.0) if given[0] else (1.0, math.inf)
-            return [self._ray(pair)]
-        if given[0] is not None:
-            return [[(given[0], given[0] * ratio)] for ratio in ratios]
-        if given[1] is not None:
-            return [[(given[1] / ratio, given[1])] for ratio in ratios]
-        return [self._ray((1.0, ratio)) for ratio in ratios]
 
     def _ray(self, pair: Pair) -> list[Pair]:
         highest = self.highest(pair) * (1 + 1e-9)
@@ -175,9 +185,8 @@ class DirtyModel:
         scored = scored_rows([fold[:2] for fold in folds], self.form.bounds)
         # Threads only gain where the compiled loops outweigh the Python around them.
         seconds = float(sum(X.size for X in self.form.tasks.X) > 100_000)
-        trials = workers.map(
-            lambda ray: self._try(ray, folds, scored), self._rays(given), seconds, "tuning"
-        )
+        rays = penalty_rays(given, self.top, _MIXTURES, self._ray)
+        trials = workers.map(lambda ray: self._try(ray, folds, scored), rays, seconds, "tuning")
         least = min(trial.losses.min() for trial in trials)
         trial = next(t for t in trials if t.losses.min() <= least * (1 + 1e-6))
         with np.errstate(over="ignore"):

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -12,7 +13,7 @@ from .._solvers.definite import cholesky, log_determinant
 from .._solvers.glasso import Solution
 from .._typing import Array
 from ..exceptions import DataError
-from .dirty import Pair, scaled_to
+from .dirty import Pair, penalty_rays, scaled_to
 from .dirty_graph import DirtyGraph
 from .graph_criterion import count_edges, edge_price, log_choices
 
@@ -83,18 +84,6 @@ def _ray(model: DirtyGraph, pair: Pair) -> list[Pair]:
     ]
 
 
-def _rays(model: DirtyGraph, given: tuple[float | None, float | None]) -> list[list[Pair]]:
-    first, second = given
-    if math.inf in given:
-        return [_ray(model, (math.inf, 1.0) if first else (1.0, math.inf))]
-    ratios = [model.top**power for power in _MIXTURES] if model.top > 1 else [1.0]
-    if first is not None:
-        return [[(first, first * ratio)] for ratio in ratios]
-    if second is not None:
-        return [[(second / ratio, second)] for ratio in ratios]
-    return [_ray(model, (1.0, ratio if model.top > 1 else math.inf)) for ratio in ratios]
-
-
 def _last_entry(model: DirtyGraph) -> float:
     """The penalty below which no column is kept from its closest partner, if that is clear.
 
@@ -107,10 +96,11 @@ def _last_entry(model: DirtyGraph) -> float:
     return float(np.abs(model.moments.matrix[closest][clear]).min(initial=math.inf))
 
 
-def _descend(model: DirtyGraph, pairs: list[Pair], workers: Workers) -> list[_Point]:
+def _descend(
+    model: DirtyGraph, pairs: list[Pair], last_entry: float, workers: Workers
+) -> list[_Point]:
     """Score the points of a ray, until a few larger graphs in a row have done worse."""
     points: list[_Point] = []
-    last_entry = _last_entry(model)
     best, best_edges, worse, graph = math.inf, 0, 0, None
     for pair, fit in zip(pairs, model.follow(pairs, _TUNING_TOLERANCE), strict=True):
         workers.tick("tuning")
@@ -163,7 +153,13 @@ def _tune(
     if first is not None and second is not None:
         return (first, second), next(model.follow([(first, second)], TOLERANCE)), None
     rough = DirtyGraph(model.moments, model.penalty, rough=True) if model.places is None else model
-    rays = [_descend(rough, pairs, workers) for pairs in _rays(rough, given)]
+    if rough.top == 1 and given == (None, None):
+        given = (None, math.inf)  # there is no grouped part to tune
+    last_entry = _last_entry(rough)
+    rays = [
+        _descend(rough, pairs, last_entry, workers)
+        for pairs in penalty_rays(given, rough.top, _MIXTURES, partial(_ray, rough))
+    ]
     for points in rays:
         _bisect(rough, points, min(point.score for ray in rays for point in ray), workers)
     points = min(rays, key=lambda ray: min(point.score for point in ray))
