@@ -8,7 +8,7 @@ from harness import show
 from scipy.optimize import least_squares
 
 import robustsel as rs
-from robustsel._estimators.lts import small_sample_factor
+from robustsel._estimators.lts.fit import small_sample_factor
 
 
 def mean_raw_scale(n, size, h):

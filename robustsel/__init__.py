@@ -2,7 +2,7 @@
 
 from importlib.metadata import version
 
-from . import datasets, norms
+from . import datasets, norms, results
 from .api.dantzig import dantzig
 from .api.dirtygraph import dirtygraph
 from .api.dirtyreg import dirtyreg
@@ -26,7 +26,7 @@ from .exceptions import (
     WildRowsWarning,
 )
 from .results.compare import compare
-from .results.saving import load
+from .results.io.archive import load
 
 __version__ = version("robustsel")
 
@@ -56,5 +56,6 @@ __all__ = [
     "ltsreg",
     "norms",
     "pmreg",
+    "results",
     "sparselts",
 ]

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from ._records import saved_as
+
 
 class FormulaError(ValueError):
     """The formula cannot be read, or does not match the data."""
@@ -56,6 +58,7 @@ class WildRowsWarning(RobustselWarning):
     """A few wild rows drive a fit that is not robust."""
 
 
+@saved_as("Note")
 @dataclass(frozen=True)
 class Note:
     """A remark for the summary. ``warning`` names the class that also announces it, if any."""

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from ._typing import Array
 from .api.pmreg import pmreg
 from .api.trimmed import ltsreg, sparselts
-from .results.regression import linear_predictor
+from .results.regression.base import linear_predictor
 
 __all__ = ["LTSRegressor", "PMRegressor", "SparseLTSRegressor"]
 

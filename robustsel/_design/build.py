@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._records import saved_as
 from .._typing import Array
 from ..exceptions import DataError, FormulaError, Note
 from .evaluate import Evaluator
@@ -21,6 +22,7 @@ from .terms import Term, expand_terms
 from .variables import Variables
 
 
+@saved_as("Design")
 @dataclass(frozen=True)
 class Design:
     """The usable rows of a data set, as arrays.

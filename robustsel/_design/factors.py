@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._records import saved_as
 from .._typing import Array
 from ..exceptions import DataError, listing
 from .frame import tidy_text
@@ -24,6 +25,7 @@ class Categories:
     reference: Any = None
 
 
+@saved_as("Coding")
 @dataclass(frozen=True)
 class Coding:
     """How a factor's levels become columns. ``contrasts`` is None for treatment coding."""

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._records import saved_as
 from .._typing import Array
 from ..exceptions import DataError
 from .evaluate import Evaluator
@@ -19,6 +20,7 @@ from .syntax import Node, label
 from .terms import Term
 
 
+@saved_as("Spec")
 @dataclass(frozen=True)
 class Spec:
     """Everything about a design except its rows. All but ``functions`` is plain data.

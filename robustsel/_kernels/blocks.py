@@ -81,7 +81,9 @@ def _entry_step(
 
 
 @kernel
-def _pull(rows: Array, point: Array, design: int, column: int, first: int, length: int) -> float:
+def _gradient(
+    rows: Array, point: Array, design: int, column: int, first: int, length: int
+) -> float:
     row, state, total = rows[design, column], point[first : first + length], 0.0
     for i in range(length):
         total += row[i] * state[i]
@@ -117,15 +119,15 @@ def sweep(blocks: Blocks, point: Array, work: Array, move: bool) -> float:
         for e in range(start, stop):
             first = 2 * count + task * length
             if factored:
-                pull = _pull(rows, point, task * own, column, first, length)
+                gradient = _gradient(rows, point, task * own, column, first, length)
             else:
-                pull = point[first + column]
+                gradient = point[first + column]
             cap, old = concave_slope(abs(old_sparse[e]), lam, kind, gamma), old_sparse[e]
             if not entrywise:
-                target[e] = old + old_grouped[e] + pull / curvature[g]
+                target[e] = old + old_grouped[e] + gradient / curvature[g]
                 caps[e] = cap / curvature[g]
-            elif (old != 0 or abs(pull) > cap) and squares[e] > 0:
-                new = _entry_step(old + pull / squares[e], squares[e], cap, lam, kind, gamma)
+            elif (old != 0 or abs(gradient) > cap) and squares[e] > 0:
+                new = _entry_step(old + gradient / squares[e], squares[e], cap, lam, kind, gamma)
                 worst = max(worst, squares[e] * (abs(new - old) - 1e-15 * abs(old)))
                 if move:
                     old_sparse[e] = new

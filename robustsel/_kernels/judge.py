@@ -1,4 +1,4 @@
-"""Judge each row against the least-squares fit to the other kept rows, until no verdict changes."""
+"""Judge each row against the least-squares fit to the other kept rows, until no flag changes."""
 
 import numpy as np
 

@@ -49,7 +49,7 @@ def _move(gram: Array, slope: Array, coef: Array, j: int, value: float) -> float
 @kernel
 def _newton_step(gram: Array, slope: Array, coef: Array, bounds: Array, weights: Array) -> bool:
     """Minimise over the nonzero blocks until a sign would flip; report whether one would."""
-    active, pull = np.empty(len(coef), np.int64), np.empty(len(coef))
+    active, gradient = np.empty(len(coef), np.int64), np.empty(len(coef))
     owner, norms = np.empty(len(coef), np.int64), np.empty(len(coef))
     size = 0
     for t in range(len(weights)):
@@ -57,7 +57,7 @@ def _newton_step(gram: Array, slope: Array, coef: Array, bounds: Array, weights:
         if norm > 0.0 or weights[t] == 0.0:
             for j in range(bounds[t], bounds[t + 1]):
                 active[size], owner[size], norms[size] = j, t, max(norm, 1e-150)
-                pull[size] = slope[j] - 0.5 * weights[t] * coef[j] / norms[size]
+                gradient[size] = slope[j] - 0.5 * weights[t] * coef[j] / norms[size]
                 size += 1
     hessian = np.empty((size, size))
     for a in range(size):
@@ -67,7 +67,7 @@ def _newton_step(gram: Array, slope: Array, coef: Array, bounds: Array, weights:
         if bounds[t + 1] - bounds[t] > 1:
             # This curvature bounds the block's norm from above, so the step cannot overshoot.
             hessian[a, a] += 0.5 * weights[t] / norms[a]
-    direction = solve(cholesky(hessian, size), pull)
+    direction = solve(cholesky(hessian, size), gradient)
     length, blocker = 1.0, -1
     for a in range(size):
         t, value = owner[a], coef[active[a]]
@@ -157,7 +157,7 @@ def lasso_on_rows(
     for _ in range(max_rounds):
         for i in range(n):
             masked[i] = resid[i] if chosen[i] else 0.0
-        pull = np.dot(data, masked)
+        gradient = np.dot(data, masked)
         n_active = n_violators = 0
         highest = 1.0
         for t in range(n_blocks):
@@ -166,7 +166,9 @@ def lasso_on_rows(
                 excess[t] = np.inf
                 n_active += 1
             else:
-                strength = abs(pull[t]) if single else block_norm(pull, bounds[t], bounds[t + 1])
+                strength = (
+                    abs(gradient[t]) if single else block_norm(gradient, bounds[t], bounds[t + 1])
+                )
                 excess[t] = 2.0 * strength / weights[t]
                 n_violators += excess[t] > 1.0 + 1e-9
                 highest = max(highest, excess[t])
@@ -197,7 +199,7 @@ def lasso_on_rows(
         gram, slope, inner = np.zeros((size, size)), np.empty(size), np.empty(size)
         add_rows(gram, data, columns[:size], rows[:count], 1.0)
         for a in range(size):
-            slope[a], inner[a] = pull[columns[a]], coef[columns[a]]
+            slope[a], inner[a] = gradient[columns[a]], coef[columns[a]]
         goal = tolerance * (dot(masked, masked) + penalty_value(coef, bounds, weights)) + 1e-26
         solved = lasso_on_gram(gram, slope, inner, inner_bounds, inner_weights[:blocks], goal)
         for a in range(size):

@@ -17,7 +17,7 @@ _PIVOT, _ROUNDING = 1e-9, 1e-11
 _PRIMAL, _DUAL = cast(int, np.intp(0)), cast(int, np.intp(1))
 
 
-class Basis(NamedTuple):
+class SimplexBasis(NamedTuple):
     """Per side and place: the column, its sign, its value (primal or dual) and its row of H.
 
     ``slacks`` holds H times the dual vector, and then X'r / n. ``marks`` flags each side's members.
@@ -33,7 +33,9 @@ class Basis(NamedTuple):
 
 
 @kernel
-def _enter(basis: Basis, side: int, place: int, column: int, X: Array, is_gram: bool) -> None:
+def _enter(
+    basis: SimplexBasis, side: int, place: int, column: int, X: Array, is_gram: bool
+) -> None:
     basis.members[side, place], basis.values[side, place] = column, 0.0
     basis.signs[side, place] = 1.0 if basis.slacks[side, column] > 0 else -1.0
     basis.marks[side, column] = True
@@ -49,7 +51,7 @@ def _enter(basis: Basis, side: int, place: int, column: int, X: Array, is_gram: 
 
 
 @kernel
-def _fill_hole(basis: Basis, side: int, place: int, last: int) -> None:
+def _fill_hole(basis: SimplexBasis, side: int, place: int, last: int) -> None:
     basis.members[side, place] = basis.members[side, last]
     basis.signs[side, place] = basis.signs[side, last]
     basis.values[side, place] = basis.values[side, last]
@@ -59,7 +61,13 @@ def _fill_hole(basis: Basis, side: int, place: int, last: int) -> None:
 
 @kernel
 def _advance(
-    basis: Basis, side: int, size: int, direction: Array, bound: float, longest: float, rates: Array
+    basis: SimplexBasis,
+    side: int,
+    size: int,
+    direction: Array,
+    bound: float,
+    longest: float,
+    rates: Array,
 ) -> tuple[float, int, int]:
     """Move one side's values until one is zero, or a slack of the other side meets its bound.
 
@@ -99,7 +107,7 @@ def _advance(
 
 @kernel
 def pivot(
-    basis: Basis, X: Array, is_gram: bool, size: int, lam: float, target: float, most: int
+    basis: SimplexBasis, X: Array, is_gram: bool, size: int, lam: float, target: float, most: int
 ) -> tuple[int, float, bool]:
     """Lower ``lam`` towards ``target`` by at most ``most`` pivots.
 

@@ -38,8 +38,8 @@ class Anderson:
         np.multiply((image - last[0]).ravel(), 1 / size, out=self.images[slot])
         steps = self.steps[:used]
         self.gram[slot, :used] = self.gram[:used, slot] = steps @ steps[slot]
-        pull = steps @ (step.ravel() * (1 / length)).astype(np.float32)
+        overlap = steps @ (step.ravel() * (1 / length)).astype(np.float32)
         ridge = 1e-6 + (1e-3 * length / size) ** 2
-        mix = dgesv(self.gram[:used, :used] + ridge * _IDENTITY[:used, :used], pull)[2]
+        mix = dgesv(self.gram[:used, :used] + ridge * _IDENTITY[:used, :used], overlap)[2]
         shift = mix.astype(np.float32) @ self.images[:used]
         return image - np.float64(length) * shift.reshape(image.shape)

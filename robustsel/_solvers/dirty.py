@@ -32,10 +32,10 @@ class Parts:
         return self.sparse + self.grouped
 
 
-def group_pulls(pull: Array, bounds: Array, max_norm: bool) -> Array:
+def group_gradients(gradient: Array, bounds: Array, max_norm: bool) -> Array:
     """The dual group norm of each run of rows of a (columns, tasks) array of sizes."""
     total = np.add.reduceat(
-        (pull if max_norm else pull * pull).ravel(), bounds[:-1] * pull.shape[1]
+        (gradient if max_norm else gradient * gradient).ravel(), bounds[:-1] * gradient.shape[1]
     )
     return total if max_norm else np.sqrt(total)
 
@@ -60,8 +60,8 @@ class DirtySolver:
         self.chosen = [np.empty((0, X.shape[1])) for X in tasks.X]
         self.rows, self.factored = np.empty((len(tasks.X), 0, 0)), False
         self.convex = np.zeros((2, 0, tasks.count))
-        self.pull = tasks.correlations
-        self.rounding = 1e-13 * float(np.abs(self.pull).max(initial=0.0))
+        self.gradient = tasks.correlations
+        self.rounding = 1e-13 * float(np.abs(self.gradient).max(initial=0.0))
 
     def solve(
         self, lam: float, radii: Array, penalty: str = "l1", tolerance: float = TOLERANCE
@@ -73,28 +73,28 @@ class DirtySolver:
         entries = self.sizes * self.tasks.count
         least = min(lam, float((radii / (entries if self.max_norm else np.sqrt(entries))).min()))
         limit = max(tolerance * least, self.rounding)
-        self.convex, self.pull, converged = self._minimise(self.convex, lam, radii, "l1", limit)
+        self.convex, self.gradient, converged = self._minimise(self.convex, lam, radii, "l1", limit)
         parts = self.convex
         if penalty != "l1":
             parts, _, converged = self._minimise(parts, lam, radii, penalty, limit)
-        full = np.zeros((2, *self.pull.shape))
+        full = np.zeros((2, *self.gradient.shape))
         full[:, self.columns[: parts.shape[1]]] = parts
         return Parts(full[0], full[1], converged)
 
     def _minimise(
         self, parts: Array, lam: float, radii: Array, penalty: str, limit: float
     ) -> tuple[Array, Array, bool]:
-        pull, solved, count = self.pull, False, self.tasks.count
+        gradient, solved, count = self.gradient, False, self.tasks.count
         while True:
-            excess = np.abs(pull)
+            excess = np.abs(gradient)
             excess = np.maximum(
                 np.maximum.reduceat(excess.ravel(), self.bounds[:-1] * count) - lam,
-                group_pulls(excess, self.bounds, self.max_norm) - radii,
+                group_gradients(excess, self.bounds, self.max_norm) - radii,
             )
             excess[self.groups] = 0.0
             late = np.flatnonzero(excess > limit)
             if not len(late) and (solved or not len(self.groups)):
-                return parts, pull, True
+                return parts, gradient, True
             room = max(20, len(self.groups) // 2)
             if len(late) > room:
                 late = late[np.argpartition(-excess[late], room)[:room]]
@@ -109,9 +109,11 @@ class DirtySolver:
             start[:, : parts.shape[1]] = parts
             parts, solved = self._descend(blocks, start, limit)
             if len(self.groups) < len(self.sizes):
-                pull = self.tasks.correlate(self.tasks.residuals(parts[0] + parts[1], self.chosen))
+                gradient = self.tasks.correlate(
+                    self.tasks.residuals(parts[0] + parts[1], self.chosen)
+                )
             if not solved:
-                return parts, pull, False
+                return parts, gradient, False
 
     def _descend(self, blocks: Blocks, parts: Array, limit: float) -> tuple[Array, bool]:
         """Sweep, and try Newton's method whenever the sweeps have cost as much as it would."""
@@ -160,7 +162,7 @@ class DirtySolver:
                 rows[:, : X.shape[1]] = X / np.sqrt(tasks.n)
         else:
             if size > self.rows.shape[1]:
-                room = min(size + size // 2, len(self.pull))
+                room = min(size + size // 2, len(self.gradient))
                 rows, self.rows = self.rows, np.empty((len(new), room, room))
                 self.rows[:, :old, :old] = rows[:, :old, :old]
             for rows, X, chosen in zip(self.rows, new, self.chosen, strict=True):

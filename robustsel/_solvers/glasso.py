@@ -20,7 +20,7 @@ _RELAXATION = 1.7
 
 
 @dataclass(frozen=True)
-class Solution:
+class GlassoSolution:
     """A precision matrix, its inverse to within the tolerance, and its grouped part if any."""
 
     precision: Array
@@ -28,15 +28,17 @@ class Solution:
     converged: bool
     grouped: Array | None = None
 
-    def rescaled(self, sizes: float | Array) -> "Solution":
+    def rescaled(self, sizes: float | Array) -> "GlassoSolution":
         """The same fit for a sample whose entries are ``sizes`` times these."""
         if np.ndim(sizes) == 0 and sizes == 1:
             return self
         grouped = None if self.grouped is None else self.grouped / sizes
-        return Solution(self.precision / sizes, self.fitted * sizes, self.converged, grouped)
+        return GlassoSolution(self.precision / sizes, self.fitted * sizes, self.converged, grouped)
 
 
-def graphical_lasso(sample: Array, weights: Array, start: Solution | None, tol: float) -> Solution:
+def graphical_lasso(
+    sample: Array, weights: Array, start: GlassoSolution | None, tol: float
+) -> GlassoSolution:
     """Penalise ``sum(weights * |P|)`` for a correlation matrix, by block ascent on the dual.
 
     Variables that no entry above its weight connects are separate problems.
@@ -50,14 +52,16 @@ def graphical_lasso(sample: Array, weights: Array, start: Solution | None, tol: 
     for label in np.flatnonzero(np.bincount(labels) > 1):
         members = np.flatnonzero(labels == label)
         block = members[:, None], members
-        near = start and Solution(start.precision[block], start.fitted[block], False)
+        near = start and GlassoSolution(start.precision[block], start.fitted[block], False)
         part = _connected(sample[block], weights[block], near, tol)
         precision[block], fitted[block] = part.precision, part.fitted
         converged &= part.converged
-    return Solution(precision, fitted, converged)
+    return GlassoSolution(precision, fitted, converged)
 
 
-def _connected(sample: Array, weights: Array, start: Solution | None, tol: float) -> Solution:
+def _connected(
+    sample: Array, weights: Array, start: GlassoSolution | None, tol: float
+) -> GlassoSolution:
     d = len(sample)
     if start is None:
         fitted, slopes = np.eye(d), np.zeros((d, d))
@@ -88,7 +92,7 @@ def _connected(sample: Array, weights: Array, start: Solution | None, tol: float
     slopes /= -2 * residual[:, None]
     precision = slopes + slopes.T
     np.fill_diagonal(precision, 1 / residual)
-    return Solution(precision, fitted, moved <= tol)
+    return GlassoSolution(precision, fitted, moved <= tol)
 
 
 def _dual_value(fitted: Array) -> float:
@@ -111,7 +115,7 @@ def _feasible(sample: Array, weights: Array, guess: Array) -> Array:
 
 
 @dataclass(frozen=True)
-class Blocks:
+class EdgeBlocks:
     """The entries above the diagonal, sorted into the blocks that pairs of groups make.
 
     A block's entry of ``spans`` is the product of the sizes of its two groups.
@@ -123,7 +127,7 @@ class Blocks:
     spans: Array
 
     @classmethod
-    def between(cls, labels: Array) -> "Blocks":
+    def between(cls, labels: Array) -> "EdgeBlocks":
         rows, columns = np.triu_indices(len(labels), 1)
         one, other = labels[rows], labels[columns]
         block = np.minimum(one, other) * len(labels) + np.maximum(one, other)
@@ -147,13 +151,13 @@ class Blocks:
 
 def dirty_graphical_lasso(
     sample: Array,
-    blocks: Blocks,
+    blocks: EdgeBlocks,
     caps: Array,
     radii: Array,
     sizes: Array | None,
-    start: Solution | None,
+    start: GlassoSolution | None,
     tol: float,
-) -> Solution:
+) -> GlassoSolution:
     """Penalise ``caps`` on a sparse part and ``radii`` on the blocks of a grouped part, by ADMM.
 
     The sample holds correlations, and a matrix of ``sizes`` divides the entries in a block's norm.
@@ -194,4 +198,6 @@ def dirty_graphical_lasso(
             rho *= float(np.clip(np.sqrt(apart / max(moved, 1e-300)), 0.5, 2))
         elif mixer is None:
             mixer = Anderson(d * d)
-    return Solution(precision, sample + dual, gap <= tol * d, blocks.matrix(grouped, np.zeros(d)))
+    return GlassoSolution(
+        precision, sample + dual, gap <= tol * d, blocks.matrix(grouped, np.zeros(d))
+    )

@@ -48,9 +48,11 @@ class HuberLasso:
             converged = self._solve_inner(weights[self.blocks], thresholds)
             if self.complete:
                 return converged
-            pull = self.data[:-1] @ self.clipped
+            gradient = self.data[:-1] @ self.clipped
             excess = (
-                2 * np.sqrt(np.add.reduceat(pull * pull, self.bounds[:-1])) / (weights + 1e-300)
+                2
+                * np.sqrt(np.add.reduceat(gradient * gradient, self.bounds[:-1]))
+                / (weights + 1e-300)
             )
             violators = np.flatnonzero((excess > 1 + 1e-9) & ~self.blocks)
             if not len(violators):

@@ -35,7 +35,7 @@ class _Inverse:
 
 
 @dataclass(frozen=True)
-class Point:
+class LatentIterate:
     """An S with its best Z. ``pattern`` holds rising flat positions in the upper triangle."""
 
     pattern: Array
@@ -96,7 +96,7 @@ def _times(pattern: Array, values: Array, dense: Array) -> Array:
 
 def evaluate(
     sample: Array, pattern: Array, values: Array, rank: int, guess: Array | None = None
-) -> Point | None:
+) -> LatentIterate | None:
     """Find the best Z for this S, or return None if S is not positive definite."""
     d = len(sample)
     factor = cholesky(_dense(pattern, values, d))
@@ -113,7 +113,7 @@ def evaluate(
         spikes, vectors = _leading(sample, pattern, values, width, guess)
     trace = 2 * sample.ravel()[pattern] @ values - values[pattern % (d + 1) == 0].sum()
     loss = trace - log_determinant(factor) - spike_gain(np.maximum(spikes[:rank], 1.0)).sum()
-    return Point(pattern, values, rank, spikes, vectors, float(loss), _Inverse(factor))
+    return LatentIterate(pattern, values, rank, spikes, vectors, float(loss), _Inverse(factor))
 
 
 def _leading(
@@ -136,7 +136,7 @@ def _leading(
 
 
 def _slope_and_metric(
-    sample: Array, point: Point, damping: float = _DAMPING
+    sample: Array, point: LatentIterate, damping: float = _DAMPING
 ) -> tuple[Array, Array]:
     """The gradient in S, and the Q for which ``V -> Q V Q`` is the expected Hessian."""
     vectors, strengths = point.vectors[:, : point.rank], point.strengths
@@ -148,7 +148,7 @@ def _slope_and_metric(
     return gradient, metric
 
 
-def gains(sample: Array, point: Point) -> Array:
+def gains(sample: Array, point: LatentIterate) -> Array:
     """Guess the fall in the loss from each absent edge; zero for the entries of S.
 
     The plain score understates it when neighbours are strongly correlated, and the score of the
@@ -165,7 +165,9 @@ def gains(sample: Array, point: Point) -> Array:
     return out
 
 
-def _direction(sample: Array, point: Point, counts: Array, damping: float) -> tuple[Array, Array]:
+def _direction(
+    sample: Array, point: LatentIterate, counts: Array, damping: float
+) -> tuple[Array, Array]:
     """The slope on the pattern, and a rough solution there of ``Q V Q = -slope``.
 
     ``V -> S V S`` is nearly the inverse map, and so serves as the preconditioner.
@@ -202,7 +204,7 @@ def _direction(sample: Array, point: Point, counts: Array, damping: float) -> tu
     return slope, step
 
 
-def descend(sample: Array, point: Point, tol: float, steps: int) -> Point:
+def descend(sample: Array, point: LatentIterate, tol: float, steps: int) -> LatentIterate:
     """Improve the entries of S until a step promises, or brings, no more than ``tol``."""
     counts, damping = 1.0 + point.is_edge, _DAMPING
     rounding = 1e-14 * (abs(point.loss) + point.values @ (counts * np.sign(point.values)))
@@ -234,7 +236,7 @@ def descend(sample: Array, point: Point, tol: float, steps: int) -> Point:
 
 def restart(
     sample: Array, pattern: Array, values: Array, rank: int, guess: Array | None = None
-) -> Point:
+) -> LatentIterate:
     """Evaluate an S with a positive diagonal, shrinking its edges until it is positive definite."""
     for share in (*0.8 ** np.arange(20), 0.0):
         shrunk = values * np.where(pattern % (len(sample) + 1), share, 1.0)

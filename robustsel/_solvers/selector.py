@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._kernels.simplex import Basis, pivot
+from .._kernels.simplex import SimplexBasis, pivot
 from .._typing import Array
 from ..norms import L1, OWL, AtomicNorm, KSupport
 from .saddle import SaddleSolver
@@ -22,7 +22,7 @@ _ALL_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
-class Solution:
+class SelectorSolution:
     """``gap`` is the larger of the relative duality gap and the relative infeasibility."""
 
     coef: Array
@@ -43,13 +43,13 @@ class Selector(ABC):
         if abs(self.c[best]) <= 1e-15 * (np.abs(X[best]) @ np.abs(y)) / len(y):
             self.highest = 0.0  # y is orthogonal to X, but for rounding
 
-    def solve(self, lam: float) -> Solution:
+    def solve(self, lam: float) -> SelectorSolution:
         if lam >= self.highest:
-            return Solution(np.zeros(len(self.X)), 0.0)
+            return SelectorSolution(np.zeros(len(self.X)), 0.0)
         return self._solve(lam)
 
     @abstractmethod
-    def _solve(self, lam: float) -> Solution: ...
+    def _solve(self, lam: float) -> SelectorSolution: ...
 
     def _slacks(self, point: Array) -> Array:
         """X'r / n at the primal row of ``point``, and H times its dual row."""
@@ -85,13 +85,13 @@ class SimplexSelector(Selector):
     def _restart(self) -> None:
         p, room = len(self.X), min(self.X.shape) + 1
         self.size, self.lam = 0, self.highest
-        self.basis = Basis(
+        self.basis = SimplexBasis(
             np.zeros((2, room), np.intp), np.zeros((2, room)), np.zeros((2, room)),
             np.empty((2, room, p)), np.zeros((2, p), bool), np.array([np.zeros(p), self.c]),
             np.empty((room, room)),
         )  # fmt: skip
 
-    def _solve(self, lam: float) -> Solution:
+    def _solve(self, lam: float) -> SelectorSolution:
         if lam > self.lam:
             self._restart()
         # The last stretch to 0 is one straight line, on which all constraints close at once.
@@ -118,7 +118,7 @@ class SimplexSelector(Selector):
             gap = self._gap(point, self._slacks(point), lam)
         if not going or lam < target:
             self.lam = -np.inf
-        return Solution(point[0] / self.weights, gap)
+        return SelectorSolution(point[0] / self.weights, gap)
 
     def _point(self) -> Array:
         point, size = np.zeros((2, len(self.X))), self.size
@@ -151,7 +151,7 @@ class SplittingSelector(Selector):
         self.point = np.zeros((2, len(X)))
         self.slacks = np.array([self.c, np.zeros(len(X))])
 
-    def _solve(self, lam: float) -> Solution:
+    def _solve(self, lam: float) -> SelectorSolution:
         inner = max(lam * (1 - TOLERANCE), 1e-14 * self.highest)  # so that the answer is feasible
         chosen: Array = np.asarray(self.point.any(axis=0) | (len(self.X) <= _ALL_AT_ONCE))
         self._admit(chosen, inner)
@@ -174,7 +174,7 @@ class SplittingSelector(Selector):
                 break
             else:
                 tolerance = min(tolerance / 30, TOLERANCE / 10)
-        return Solution(self.point[0].copy(), gap)
+        return SelectorSolution(self.point[0].copy(), gap)
 
     def _admit(self, chosen: Array, lam: float) -> bool:
         """If a proximal step would leave the working set, add the likeliest columns to it."""

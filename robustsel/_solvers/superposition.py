@@ -15,6 +15,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .._records import saved_as
 from .._typing import Array
 from ..norms import L1, Norm
 from .anderson import Anderson
@@ -27,6 +28,7 @@ _FIRST_STRIDES = (0.4, 1.0)  # of the parts, and of the copies
 _EPOCH = 60
 
 
+@saved_as("Superposition")
 @dataclass(frozen=True)
 class Superposition:
     """``gap`` is the objective's certified relative error, ``violation`` the constraints'."""
@@ -134,8 +136,8 @@ class _Splitting:
         parts, copies = reflected[:, 0] if count == 1 else reflected.sum(axis=1)
         left, copy = self.target - parts, copies * (-1 / count)
         residual = self._boxed(copy + slack * self._boxed((left - copy) * (1 / (give + slack))))
-        self.pull = (left - residual) * (1 / give)
-        self.dual = self._boxed(self.pull.copy())
+        self.unboxed = (left - residual) * (1 / give)
+        self.dual = self._boxed(self.unboxed.copy())
         step[0] += self.strides[0] * self.dual
         step[1] += residual
         return step
@@ -160,7 +162,7 @@ class _Splitting:
 
     def certified(self, iterations: int) -> Superposition:
         """The parts of the last step, which have exact zeros and rank, with their errors."""
-        entries = (self.pull - self.dual) * (len(self.split) * self.strides[0])
+        entries = (self.unboxed - self.dual) * (len(self.split) * self.strides[0])
         parts = [np.where(self.pinned, 0.0, entries) for _ in self.norms]
         shares = [np.zeros(self.target.shape) for _ in self.norms]
         for slot, k in enumerate(self.split):

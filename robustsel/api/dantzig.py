@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from .._estimators.dantzig import DantzigOptions
+from .._estimators.structured.dantzig import DantzigOptions
 from .._options import check_flag, check_penalty, check_seed
 from .._typing import Seed
 from ..exceptions import counted
 from ..norms import L1, OWL, AtomicNorm, KSupport
-from ..results.dantzig import DantzigResults, RobustDantzigResults
-from ..results.structured import Structure
+from ..results.structured.base import Structure
+from ..results.structured.dantzig import DantzigResults, RobustDantzigResults
 from .common import announced, caller_env, regression_design, running
 from .structure import check_has_slopes
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from .._options import check_choice, check_flag
 from .._typing import Seed
-from ..results.graph_dirty import DirtyGraphResults
+from ..results.covariance.dirtygraph import DirtyGraphResults
 from .common import announced, caller_env, running
 from .moments import read_sample
 

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from .._estimators.dirty import DirtyOptions
+from .._estimators.structured.dirty import DirtyOptions
 from .._options import check_choice, check_flag, check_seed
 from .._typing import Seed
-from ..results.dirty import DirtyResults, RobustDirtyResults, check_pair
-from ..results.multitask import MultiTaskResults, RobustMultiTaskResults
-from ..results.structured import Structure
+from ..results.structured.base import Structure
+from ..results.structured.dirty import DirtyResults, RobustDirtyResults, check_pair
+from ..results.structured.multitask import MultiTaskResults, RobustMultiTaskResults
 from .common import announced, caller_env, running
 from .structure import check_has_slopes, read_groups, task_design
 

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from .._estimators.elementary import STRUCTURES, elementary, elementary_covariance
-from .._estimators.elementary_tuning import tuned_penalties
+from .._estimators.covariance.elementary import STRUCTURES, elementary, elementary_covariance
+from .._estimators.covariance.elementary_tuning import tuned_penalties
 from .._options import check_choice, check_penalty
 from .._parallel import single_threaded_blas
 from .._typing import Array, Seed
 from ..exceptions import ConvergenceWarning
 from ..norms import Norm
 from ..norms.base import checked_weights, finite_array
-from ..results.elemcov import ElemcovResults, MomentResults, fit_notes, solver_notes
+from ..results.covariance.elemcov import ElemcovResults, MomentResults, fit_notes, solver_notes
 from .common import announced, caller_env, running
 from .moments import read_sample
 

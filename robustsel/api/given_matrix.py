@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.linalg.lapack import dpotrf
 
-from .._estimators.sample import as_correlation
+from .._estimators.covariance.moments import as_correlation
 from .._typing import Array
 from ..exceptions import DataError, listing
 

@@ -3,15 +3,15 @@
 from dataclasses import replace
 from typing import Any
 
-from .._estimators.graph_criterion import count_edges
-from .._estimators.latent_graph import LatentFit, fit_latent_graph
-from .._estimators.latent_search import copied_columns
-from .._estimators.sample import Moments
+from .._estimators.covariance.moments import Moments
+from .._estimators.graph.criterion import count_edges
+from .._estimators.graph.latent import LatentFit, fit_latent_graph
+from .._estimators.graph.latent_search import copied_columns
 from .._options import check_count
 from .._typing import Seed
 from ..exceptions import AmbiguousFitWarning, Note, listing
-from ..results.graph import solver_notes
-from ..results.graph_latent import LatentGraphResults
+from ..results.covariance.graph import solver_notes
+from ..results.covariance.latentgraph import LatentGraphResults
 from .common import announced, caller_env, running
 from .moments import read_sample
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from .._design import Design, build_design
 from .._design.syntax import quote
-from .._estimators.aliasing import dependent_columns
-from .._estimators.driving_rows import driving_rows
-from .._estimators.graph_criterion import bounded
-from .._estimators.remote_rows import RemoteRows, remote_rows
-from .._estimators.sample import Moments, as_correlation, standard_scores
+from .._estimators.covariance.moments import Moments, as_correlation, standard_scores
+from .._estimators.distances.driving_rows import driving_rows
+from .._estimators.distances.remote_rows import RemoteRows, remote_rows
+from .._estimators.graph.criterion import bounded
+from .._estimators.shared.aliasing import dependent_columns
 from .._options import check_choice, check_count, check_flag, check_seed
 from .._typing import Array
 from ..exceptions import (
@@ -26,7 +26,7 @@ from ..exceptions import (
     counted,
     listing,
 )
-from ..results.covariance import Rows, Sample
+from ..results.covariance.base import Rows, Sample
 from .given_matrix import check_width, read_covariance
 
 _LEAST_ROWS = 3

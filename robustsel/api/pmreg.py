@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from .._estimators.pmreg import PMOptions, fit_pmreg
-from .._estimators.problem import prepare
+from .._estimators.pmreg.fit import PMOptions, fit_pmreg
+from .._estimators.regression.problem import prepare
 from .._options import check_choice, check_flag, check_h, check_penalty, check_seed
 from .._typing import Seed
-from ..results.findings import robust_notes
-from ..results.model import Setup
-from ..results.pmreg import PMResults
+from ..results.regression.notes import robust_notes
+from ..results.regression.pmreg import PMResults
+from ..results.regression.setup import Setup
 from .common import announced, caller_env, regression_design, running, term_numbers
 
 

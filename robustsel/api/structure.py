@@ -15,7 +15,7 @@ from .._design.row_options import read_subset
 from .._options import check_choice
 from .._typing import Array
 from ..exceptions import DataError, FormulaError, Note, counted, listing
-from ..results.structured import TaskColumn
+from ..results.structured.base import TaskColumn
 from .common import term_numbers
 
 

@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from .._estimators.lts import fit_lts
-from .._estimators.problem import prepare
-from .._estimators.sparse_lts import fit_sparse_lts
-from .._estimators.trimming_size import resolve_h
+from .._estimators.lts.fit import fit_lts
+from .._estimators.lts.sparse import fit_sparse_lts
+from .._estimators.lts.trimming_size import resolve_h
+from .._estimators.regression.problem import prepare
 from .._options import check_choice, check_flag, check_h, check_penalty, check_seed
 from .._typing import Seed
-from ..results.findings import robust_notes
-from ..results.model import Setup
-from ..results.trimmed import LTSResults, SparseLTSResults
+from ..results.regression.notes import robust_notes
+from ..results.regression.setup import Setup
+from ..results.regression.trimmed import LTSResults, SparseLTSResults
 from .common import announced, caller_env, regression_design, running, term_numbers
 
 
@@ -131,11 +131,13 @@ def sparselts(
     with running("sparselts", n_jobs, progress) as workers:
         problem = prepare(setup.regression(design))
         rows = resolve_h(share, problem, sparse=True)
-        fit, raw, penalty, verdict = fit_sparse_lts(
+        fit, raw, penalty, partition = fit_sparse_lts(
             problem, rows, penalty, criterion, setup.seed, workers
         )
-    vetted = problem.design_columns(verdict.blocks)
+    start_columns = problem.design_columns(partition.blocks)
     notes = robust_notes(design, fit)
     return announced(
-        SparseLTSResults(notes, design, fit, raw, setup, penalty, criterion, lam is None, vetted)
+        SparseLTSResults(
+            notes, design, fit, raw, setup, penalty, criterion, lam is None, start_columns
+        )
     )

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .._kernels import prox
+from .._records import saved_as
 from .._typing import Array
 from .base import checked_step, checked_weights, finite_array
 
@@ -37,6 +38,7 @@ class _Concave:
         return out.reshape(2, *sizes.shape)
 
 
+@saved_as("MCP")
 @dataclass(frozen=True)
 class MCP(_Concave):
     """The minimax concave penalty, whose slope is ``max(lam - |x| / gamma, 0)``.
@@ -53,6 +55,7 @@ class MCP(_Concave):
     _least_gamma = 1
 
 
+@saved_as("SCAD")
 @dataclass(frozen=True)
 class SCAD(_Concave):
     """The penalty whose slope is ``lam`` up to ``lam``, and then falls to 0 at ``gamma * lam``.

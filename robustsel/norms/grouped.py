@@ -10,6 +10,7 @@ import numpy as np
 
 from .._kernels.prox import clipped_scale, dirty_prox
 from .._options import check_choice
+from .._records import saved_as
 from .._typing import Array
 from .base import Norm, checked_step, checked_weights, largest_ratio
 
@@ -112,6 +113,7 @@ class _OnGroups(Norm):
         return self._polar_and_grouped(x)[0]
 
 
+@saved_as("Group")
 @dataclass(frozen=True, eq=False)
 class Group(_OnGroups):
     """The sum over groups of a weight times the group's l2 or l-infinity norm.
@@ -145,6 +147,7 @@ class Group(_OnGroups):
         return float(self._thresholds[1] @ self._group_sizes(x, self.order))
 
 
+@saved_as("Dirty")
 @dataclass(frozen=True, eq=False)
 class Dirty(_OnGroups):
     r"""The cheapest way to pay for x as a sparse plus a group-sparse part.

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .._records import saved_as
 from .._typing import Array
 from .base import Norm
 
@@ -12,6 +13,7 @@ def _is_symmetric(matrix: Array) -> bool:
     return np.array_equal(matrix, matrix.T)
 
 
+@saved_as("Nuclear")
 @dataclass(frozen=True)
 class Nuclear(Norm):
     """The sum of a matrix's singular values. Its dual is the largest of them.

@@ -9,6 +9,7 @@ import numpy as np
 
 from .._kernels.prox import k_support_prox, owl_prox
 from .._options import check_count, check_seed
+from .._records import saved_as
 from .._typing import Array, Seed
 from .base import Norm, checked_weights, largest_ratio, signs
 
@@ -98,6 +99,7 @@ class AtomicNorm(Norm):
         return float(total / draws)
 
 
+@saved_as("L1")
 @dataclass(frozen=True, eq=False, repr=False)
 class L1(AtomicNorm):
     """The sum of absolute values.
@@ -157,6 +159,7 @@ class L1(AtomicNorm):
         return float(self._weights.max()), 0.0
 
 
+@saved_as("KSupport")
 @dataclass(frozen=True)
 class KSupport(AtomicNorm):
     """The norm whose atoms are the unit vectors with ``k`` nonzero entries.
@@ -216,6 +219,7 @@ class KSupport(AtomicNorm):
         return math.sqrt(2 / self.k), math.sqrt(2)
 
 
+@saved_as("OWL")
 @dataclass(frozen=True, eq=False, repr=False)
 class OWL(AtomicNorm):
     """The ordered weighted l1 norm: the largest weight times the largest size, and so on.

@@ -52,7 +52,7 @@ def monitor_plot(slopes: pd.DataFrame, outliers: pd.DataFrame, h: int, ax: Any =
     flags = outliers.to_numpy()
     times = flags.sum(axis=1)
     seen = np.flatnonzero(times)
-    # Where not all fit, the rows whose verdict changes are the ones to show.
+    # Where not all fit, the rows whose flag changes are the ones to show.
     top = np.sort(seen[np.argsort(times[seen] == flags.shape[1], kind="stable")[:_MOST_BARS]])
     places, steps = np.nonzero(flags[top])
     right.plot(outliers.columns[steps], places, "s", color=VERMILION, markersize=5)

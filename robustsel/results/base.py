@@ -13,7 +13,9 @@ import pandas as pd
 from .._options import check_flag
 from .._typing import Array
 from ..exceptions import Note
-from .summary import Summary, Table, one_line
+from .io.archive import load, save, write
+from .io.estimates_only import estimates_only
+from .summary import Section, Summary, one_line
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -52,7 +54,7 @@ class Results(ABC):
     def _facts(self) -> list[tuple[str, str]]: ...
 
     @abstractmethod
-    def _sections(self) -> list[Table]: ...
+    def _sections(self) -> list[Section]: ...
 
     def _remarks(self) -> Sequence[str]:
         """Notes that depend on nothing but the kind of fit."""
@@ -62,7 +64,7 @@ class Results(ABC):
         """Report the fit. The report prints as text, shows as HTML, and has ``as_latex()``."""
         return self._report(self._sections())
 
-    def _report(self, sections: list[Table]) -> Summary:
+    def _report(self, sections: list[Section]) -> Summary:
         notes = [note.text for note in self.notes]
         return Summary(self._title(), self._facts(), sections, [*notes, *self._remarks()])
 
@@ -76,14 +78,16 @@ class Results(ABC):
         data : bool
             False leaves out every row and row label. The fit still predicts and summarises.
         """
-        from .rowless import without_rows
-        from .saving import save
+        save(self if check_flag("data", data) else self._without_rows(), path)
 
-        save(self if check_flag("data", data) else without_rows(self), path)
+    def _without_rows(self) -> Any:
+        return estimates_only(self)
+
+    def _estimate_sections(self) -> list[Section]:
+        """The sections of the summary that name no row."""
+        return [section for section in self._sections() if section.title.startswith("Coefficients")]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        from .saving import load, write
-
         file = io.BytesIO()
         write(self, file)
         return load, (file,)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .base import Results
-from .summary import MAX_ROWS, Summary, Table, number
+from .summary import MAX_ROWS, Section, Summary, number
 
 
 def compare(*fits: Any, names: Sequence[str] | None = None) -> Summary:
@@ -54,7 +54,7 @@ def compare(*fits: Any, names: Sequence[str] | None = None) -> Summary:
         footer += f" Another {len(shown) - MAX_ROWS:,} coefficients are not shown; see params."
     if len(shown) < len(terms):
         footer += f" Columns that no fit kept: {len(terms) - len(shown):,}."
-    table = Table("Coefficients", ["", *map(str, names)], rows, footer)
+    table = Section("Coefficients", ["", *map(str, names)], rows, footer)
     return Summary("Comparison of fits", (), [table], ())
 
 

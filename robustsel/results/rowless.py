@@ -1,30 +1,16 @@
-"""A fit without its rows, for sharing.
+"""A fit that was saved without its rows."""
 
-Nothing is stripped from the full fit. Instead the public values listed here are copied into a new
-record, so a field that a result class gains later stays out unless it is added to these lists.
-"""
-
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .. import exceptions
 from .._design import Spec
-from ..exceptions import DataError, Note
+from .._records import saved_as
+from ..exceptions import DataError
 from .base import Results
-from .covariance import CovarianceResults
-from .summary import Table
-
-_VALUES = (
-    "nobs", "converged", "tuning", "formula", "params", "penalized_params", "selected", "scale",
-    "rsquared", "df_resid", "bse", "tvalues", "pvalues", "breakdown", "sparse", "grouped",
-    "groups", "partial_corr", "n_edges", "shared", "objective", "repaired", "penalized_precision",
-    "covariance", "correlation", "components", "precision", "edges", "lowrank", "loadings", "rank",
-)  # fmt: skip
-_METHODS = ("tidy", "cov_params", "conf_int")
+from .summary import Section
 
 
 class RowsNotSavedError(DataError, AttributeError):
@@ -37,6 +23,7 @@ class RowsNotSavedError(DataError, AttributeError):
         )
 
 
+@saved_as("RowlessResults")
 @dataclass(frozen=True, repr=False, eq=False)
 class RowlessResults(Results):
     """What :func:`robustsel.load` returns for a fit saved with ``data=False``."""
@@ -45,7 +32,7 @@ class RowlessResults(Results):
     _answers: dict[str, Any]
     _texts: tuple[str, str]
     _fact_lines: list[tuple[str, str]]
-    _estimates: list[Table]
+    _estimates: list[Section]
     _spec: Spec | None
 
     @property
@@ -101,38 +88,11 @@ class RowlessResults(Results):
     def _facts(self) -> list[tuple[str, str]]:
         return self._fact_lines
 
-    def _sections(self) -> list[Table]:
+    def _sections(self) -> list[Section]:
         return self._estimates
 
     def _remarks(self) -> list[str]:
         return ["Saved without its rows, and without the details of notes, which can name rows."]
 
-
-def _answers(fit: Results) -> dict[str, Any]:
-    answers = {}
-    for name in _METHODS:
-        with suppress(ValueError):  # a fit with no spare rows has no covariance
-            if hasattr(fit, name):
-                answers[name] = getattr(fit, name)()
-    return answers
-
-
-def _estimate_tables(fit: Results) -> list[Table]:
-    if isinstance(fit, CovarianceResults):
-        return fit._estimates()
-    return [table for table in fit._sections() if table.title.startswith("Coefficients")]
-
-
-def without_rows(fit: Results) -> RowlessResults:
-    if isinstance(fit, RowlessResults):
-        return fit
-    causes = dict.fromkeys(note.warning for note in fit.notes if note.warning)
-    return RowlessResults(
-        tuple(Note(getattr(exceptions, cause).__doc__ or cause, cause) for cause in causes),
-        {name: getattr(fit, name) for name in _VALUES if hasattr(fit, name)},
-        _answers(fit),
-        (fit._title(), fit._headline()),
-        fit._facts(),
-        _estimate_tables(fit),
-        getattr(fit, "_design").spec if hasattr(fit, "predict") else None,  # noqa: B009
-    )
+    def _without_rows(self) -> Any:
+        return self

@@ -8,6 +8,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from .._records import saved_as
+
 WIDTH = 78
 MAX_ROWS = 40
 _MAX_CELL = 60
@@ -44,8 +46,9 @@ def one_line(text: object, most: int = _MAX_CELL) -> str:
     return line if len(line) <= most else f"{line[: most // 2 - 1]}...{line[2 - most // 2 :]}"
 
 
+@saved_as("Table")
 @dataclass(frozen=True)
-class Table:
+class Section:
     """Rows of text under a header. The first cell of each row labels it."""
 
     title: str
@@ -60,13 +63,13 @@ class Summary:
 
     title: str
     facts: Sequence[tuple[str, str]]
-    sections: Sequence[Table]
+    sections: Sequence[Section]
     notes: Sequence[str]
 
     @property
     def tables(self) -> list[Any]:
         """The facts and each section with rows, as statsmodels ``SimpleTable`` objects."""
-        facts = Table("", (), [(f"{name}:", value) for name, value in self.facts])
+        facts = Section("", (), [(f"{name}:", value) for name, value in self.facts])
         return [_simple(table, str) for table in (facts, *self.sections) if table.rows]
 
     def as_text(self) -> str:
@@ -143,7 +146,7 @@ def _latex(text: str) -> str:
     return "".join(_LATEX.get(character, character) for character in one_line(text, 2000))
 
 
-def _simple(table: Table, escape: Callable[[str], str]) -> Any:
+def _simple(table: Section, escape: Callable[[str], str]) -> Any:
     from statsmodels.iolib.table import SimpleTable
 
     return SimpleTable(

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import robustsel as rs
-from robustsel._estimators.distances import robust_distances
+from robustsel._estimators.distances.predictors import robust_distances
 
 
 def distances(X):

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import robustsel as rs
-from robustsel._estimators.resampling import top_up
+from robustsel._estimators.resampling.bootstrap import top_up
 
 
 @pytest.fixture(scope="module")

@@ -11,8 +11,6 @@ import pandas as pd
 import pytest
 
 import robustsel as rs
-from robustsel.exceptions import Note
-from robustsel.results.state import decode
 
 SAVED = Path(__file__).parents[1] / "reference" / "saved"
 STORED = json.loads((SAVED / "expected.json").read_text())
@@ -141,9 +139,22 @@ def test_stored_files_still_load(name, suffix):
     assert fit.nobs == 50 and "X3" in str(fit.summary())
 
 
-def test_a_record_may_gain_and_lose_fields():
-    stored = {"record": ["Note", {"dict": [["text", "hello"], ["retired", 1]]}]}
-    assert decode(stored, None, {}) == Note("hello")
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('["rivals", ', '["retired", 1], ["rivals", ', "unknown field 'retired'"),
+        ('["weights_column", null]', '["formula", "y ~ x"]', "lacks the field 'weights_column'"),
+    ],
+)
+def test_a_field_is_never_ignored_or_reset(tmp_path, old, new, message):
+    with zipfile.ZipFile(SAVED / "pmreg.fit") as source:
+        members = {name: source.read(name) for name in source.namelist()}
+    members["state.json"] = members["state.json"].replace(old.encode(), new.encode())
+    with zipfile.ZipFile(tmp_path / "fit", "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    with pytest.raises(ValueError, match=message):
+        rs.load(tmp_path / "fit")
 
 
 @pytest.mark.filterwarnings("ignore::robustsel.RobustselWarning")

@@ -1,0 +1,1 @@
+"""Sample moments, and the elementary estimators."""

@@ -1,0 +1,1 @@
+"""Robust distances of rows from the bulk of the data."""

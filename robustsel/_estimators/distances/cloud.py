@@ -1,0 +1,59 @@
+"""Measure rows against a reference set of rows, with any number of columns.
+
+The reference correlations get the ridge that best predicts each reference row from the others.
+Reference rows are measured with themselves left out, so that all distances are comparable.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..._typing import Array
+
+_RIDGES = np.geomspace(1e-7, 10, 25)
+_LEAST_SPREAD = 0.2
+
+
+@dataclass(frozen=True)
+class Measures:
+    """For each row, its squared distance, and its cells and principal scores in standard units."""
+
+    squared: Array
+    cells: Array
+    scores: Array
+
+
+def principal_axes(centred: Array) -> tuple[Array, Array]:
+    """The nonzero variances of (rows, columns) data, largest first, and their directions."""
+    m, p = centred.shape
+    values, vectors = np.linalg.eigh(centred.T @ centred if p <= m else centred @ centred.T)
+    large = np.flatnonzero(values > 1e-11 * values[-1])[::-1]
+    values, vectors = values[large], vectors[:, large]
+    return values / m, vectors if p <= m else centred.T @ (vectors / np.sqrt(values))
+
+
+def _left_out(squared: Array, m: int) -> tuple[Array, Array]:
+    """Distances as if each row were no part of the reference, and the determinant's ratio."""
+    shrinkage = np.maximum(1 - squared / (m - 1), 1e-12)
+    return squared * m / (m - 1) / shrinkage, shrinkage
+
+
+def measure(Z: Array, reference: Array, least_ridge: float) -> Measures:
+    """Measure all rows of ``Z``, which is on a robust scale, against those in ``reference``."""
+    m, p = len(reference), Z.shape[1]
+    cells = Z - Z[reference].mean(axis=0)
+    cells /= np.maximum(np.sqrt(np.mean(cells[reference] ** 2, axis=0)), _LEAST_SPREAD)
+    variances, directions = principal_axes(cells[reference])
+    scores = cells @ directions
+    squares = scores**2
+    ridges = np.maximum(_RIDGES, least_ridge)
+    padded = variances[:, None] + ridges
+    own, shrinkage = _left_out(squares[reference] @ (1 / padded), m)
+    volumes = np.log(padded).sum(axis=0) + (p - len(variances)) * np.log(ridges)
+    best = np.argmin(volumes + np.mean(own + np.log(shrinkage), axis=0))
+    squared = squares @ (1 / padded[:, best])
+    if len(variances) < p:
+        outside = np.einsum("ij,ij->i", cells, cells) - squares.sum(axis=1)
+        squared += np.maximum(outside, 0) / ridges[best]
+    squared[reference] = own[:, best]
+    return Measures(squared, cells, scores / np.sqrt(padded[:, best]))

@@ -1,0 +1,1 @@
+"""dirtygraph and latentgraph."""

@@ -1,0 +1,1 @@
+"""Least trimmed squares, plain and sparse."""

@@ -1,0 +1,1 @@
+"""Split the rows of a regression into kept and flagged."""

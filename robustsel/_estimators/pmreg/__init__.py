@@ -1,0 +1,1 @@
+"""pmreg's objective, its tuning and its paths."""

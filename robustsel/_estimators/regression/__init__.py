@@ -1,0 +1,1 @@
+"""A regression in working form, the selection of its terms, and its refit."""

@@ -1,0 +1,1 @@
+"""Repeat a fit on resampled or spoilt data."""

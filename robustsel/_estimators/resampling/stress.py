@@ -1,0 +1,68 @@
+"""Spoil more and more of the good rows, and measure how far the fit moves."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..._typing import Array
+from ..regression.problem import Problem, Regression, prepare
+from ..regression.refit import RobustFit, least_squares
+from ..shared.scaling import robust_location_scale
+from .procedure import Procedure
+
+_LEVERAGE = 5.0  # robust standard deviations
+
+
+@dataclass(frozen=True)
+class StressTest:
+    """Called with a count of rows and a repeat's number, it spoils that many and refits.
+
+    Responses end up ``size`` of their robust standard deviations off the original fit. The
+    ``movable`` columns shift too, in one random direction. Within a repeat the spoilt rows are
+    nested, so that the curve is smooth.
+    """
+
+    model: Regression
+    procedure: Procedure
+    original: RobustFit
+    movable: Array
+    size: float
+    seed: int
+
+    def __call__(self, item: tuple[int, int]) -> tuple[float, float, float]:
+        """Return the bias of the robust fit and of least squares, and the share of rows caught."""
+        count, repeat = item
+        model, original = self.model, self.original
+        rng = np.random.default_rng([self.seed, repeat])
+        good = np.flatnonzero(~original.flagged)
+        rows = rng.permutation(good[np.argsort(model.y[good], kind="stable")])[:count]
+        spread = float(robust_location_scale(model.y[None])[1][0]) or 1.0
+        X, y = model.X, model.y.copy()
+        y[rows] += self.size * spread
+        if len(self.movable):
+            direction = rng.standard_normal(len(self.movable))
+            step = _LEVERAGE * direction / np.linalg.norm(direction)
+            step *= robust_location_scale(X.T[self.movable])[1]
+            X = X.copy(order="F")
+            X[np.ix_(rows, self.movable)] += step
+            y[rows] += step @ original.params[self.movable]
+        problem = prepare(replace(model, X=X, y=y))
+        fit = self.procedure.fit(problem)
+        unit = original.scale if original.scale > 0 else spread
+        return (
+            self._bias(fit.params, unit),
+            self._bias(self._least_squares(problem), unit),
+            float(fit.flagged[rows].mean()) if count else np.nan,
+        )
+
+    def _least_squares(self, problem: Problem) -> Array:
+        """On all rows, with all terms if the rows allow it and the selected ones otherwise."""
+        columns = np.flatnonzero(self.original.active[problem.basis.columns] | problem.narrow)
+        return problem.basis.params(least_squares(problem, columns, np.ones(problem.n, bool))[0])
+
+    def _bias(self, params: Array, unit: float) -> float:
+        """Root mean square change in the good rows' fitted values."""
+        good, weights = ~self.original.flagged, self.model.weights
+        with np.errstate(over="ignore", invalid="ignore"):
+            change = (self.model.X @ (params - self.original.params))[good] / unit
+            return float(np.sqrt(np.mean(change**2 * (1.0 if weights is None else weights[good]))))

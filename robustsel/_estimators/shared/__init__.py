@@ -1,0 +1,1 @@
+"""Steps that every model uses: scaling, aliasing and subsampling."""

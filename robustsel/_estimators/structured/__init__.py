@@ -1,0 +1,1 @@
+"""dirtyreg and dantzig."""

@@ -1,0 +1,82 @@
+"""The noise level of a regression, estimated without any penalty."""
+
+import math
+
+import numpy as np
+
+from ..._typing import Array
+
+_AMPLE_DF = 30
+
+
+def forward_columns(X: Array, y: Array) -> Array:
+    """Choose rows of the centred (columns, rows) ``X`` stepwise, by the extended BIC.
+
+    The forward pass looks well past the best model so far, since with many equal effects the
+    first few gain little. A backward pass then removes what later columns made needless.
+    """
+    p, n = X.shape
+    lengths = np.einsum("ji,ji->j", X, X)
+    left, gradient, rss = lengths.copy(), X @ y, float(y @ y)
+    floor, most = 1e-14 * rss, min(p, n // 2)
+    basis = np.empty((most, n))
+    chosen: list[int] = []
+
+    if not rss:
+        return np.array(chosen, np.intp)
+    best, best_size = np.inf, 0
+    while len(chosen) < min(most, 2 * best_size + 15) and rss > floor:
+        gains = np.divide(gradient**2, left, out=np.zeros(p), where=left > 1e-8 * lengths)
+        if not gains.any():
+            break
+        j, size = int(gains.argmax()), len(chosen)
+        direction = X[j] - (basis[:size] @ X[j]) @ basis[:size]
+        basis[size] = direction / np.linalg.norm(direction)
+        overlap, along = X @ basis[size], basis[size] @ y
+        gradient, left, rss = gradient - along * overlap, left - overlap**2, rss - along**2
+        chosen.append(j)
+        if (value := _ebic(n, p, size + 1, max(rss, floor))) < best:
+            best, best_size = value, size + 1
+    return _prune(X, y, np.array(chosen, np.intp), floor)
+
+
+def _ebic(n: int, p: int, size: int, rss: float) -> float:
+    """Each column costs about what the best of the remaining ones would gain by chance."""
+    price = max(math.log(n), 2 * math.log(p) + 1)
+    return math.log(rss) + price * math.log((n - 0.5) / max(n - 0.5 - size, 0.5))
+
+
+def _prune(X: Array, y: Array, columns: Array, floor: float) -> Array:
+    p, n = X.shape
+    inverse = np.linalg.inv(X[columns] @ X[columns].T)
+    coef = inverse @ (X[columns] @ y)
+    rss, alive = float(np.sum((y - coef @ X[columns]) ** 2)), np.ones(len(columns), bool)
+    best, kept = np.inf, columns
+    for size in range(len(columns), -1, -1):
+        if (value := _ebic(n, p, size, max(rss, floor))) <= best:
+            best, kept = value, columns[alive]
+        if size:
+            losses = np.divide(coef**2, inverse.diagonal(), np.full(len(coef), np.inf), where=alive)
+            j = losses.argmin()
+            share = inverse[j] / inverse[j, j]
+            coef, inverse = coef - coef[j] * share, inverse - np.outer(inverse[j], share)
+            rss, alive[j] = rss + losses[j], False
+    return kept
+
+
+def least_squares_on(X: Array, y: Array, columns: Array) -> tuple[Array, Array]:
+    """Coefficients of all columns and residuals, from a fit to some columns."""
+    coef = np.zeros(len(X))
+    lengths = np.linalg.norm(X[columns], axis=1)
+    lengths[lengths == 0] = 1.0
+    coef[columns] = np.linalg.lstsq(X[columns].T / lengths, y, rcond=1e-12)[0] / lengths
+    return coef, y - coef[columns] @ X[columns]
+
+
+def noise_level(X: Array, y: Array, intercept: bool) -> float:
+    """Residual standard deviation of the full model if rows abound, or else of a stepwise one."""
+    p, n = X.shape
+    ample = n - p >= min(_AMPLE_DF, max(p, 5))
+    columns = np.arange(p) if ample else forward_columns(X, y)
+    resid = least_squares_on(X, y, columns)[1]
+    return math.sqrt(resid @ resid / max(n - len(columns) - intercept, 1))

@@ -1,0 +1,1 @@
+"""Results of elemcov and the graphs."""

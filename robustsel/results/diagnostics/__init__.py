@@ -1,0 +1,1 @@
+"""Diagnostics that repeat a fit."""

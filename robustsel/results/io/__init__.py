@@ -1,0 +1,1 @@
+"""Saved fits: the archive, the registry of its records, and migrations."""

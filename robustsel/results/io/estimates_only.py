@@ -1,0 +1,44 @@
+"""What ``save(data=False)`` writes.
+
+Nothing is stripped from the full fit. Instead the public values listed here are copied into a new
+record, so a field that a result class gains later stays out unless it is added to these lists.
+"""
+
+from contextlib import suppress
+from typing import Any
+
+from ... import exceptions
+from ..._records import Stored
+from ...exceptions import Note
+
+_VALUES = (
+    "nobs", "converged", "tuning", "formula", "params", "penalized_params", "selected", "scale",
+    "rsquared", "df_resid", "bse", "tvalues", "pvalues", "breakdown", "sparse", "grouped",
+    "groups", "partial_corr", "n_edges", "shared", "objective", "repaired", "penalized_precision",
+    "covariance", "correlation", "components", "precision", "edges", "lowrank", "loadings", "rank",
+)  # fmt: skip
+_METHODS = ("tidy", "cov_params", "conf_int")
+
+
+def _answers(fit: Any) -> dict[str, Any]:
+    answers = {}
+    for name in _METHODS:
+        with suppress(ValueError):  # a fit with no spare rows has no covariance
+            if hasattr(fit, name):
+                answers[name] = getattr(fit, name)()
+    return answers
+
+
+def estimates_only(fit: Any) -> Stored:
+    """Return the record that loads as a fit without rows."""
+    causes = dict.fromkeys(note.warning for note in fit.notes if note.warning)
+    state = {
+        "notes": tuple(Note(getattr(exceptions, c).__doc__ or c, c) for c in causes),
+        "_values": {name: getattr(fit, name) for name in _VALUES if hasattr(fit, name)},
+        "_answers": _answers(fit),
+        "_texts": (fit._title(), fit._headline()),
+        "_fact_lines": fit._facts(),
+        "_estimates": fit._estimate_sections(),
+        "_spec": fit._design.spec if hasattr(fit, "predict") else None,
+    }
+    return Stored("RowlessResults", state)

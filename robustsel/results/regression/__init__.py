@@ -1,0 +1,1 @@
+"""Results of pmreg, ltsreg and sparselts."""

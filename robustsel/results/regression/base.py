@@ -1,0 +1,187 @@
+"""What every regression result shares."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..._design import Design
+from ..._typing import Array
+from ...exceptions import counted, listing
+from ..base import Results, per_row
+from ..summary import MAX_ROWS, Section, number, one_line
+
+
+def linear_predictor(X: Array, params: Array) -> Array:
+    """``X @ params``, where a gap or a wild cell in a dropped column has no effect."""
+    columns = np.flatnonzero(params)
+    with np.errstate(over="ignore", invalid="ignore"):
+        return X @ params if len(columns) == len(params) else X[:, columns] @ params[columns]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class RegressionResults(Results):
+    """A fitted regression with one response."""
+
+    _design: Design
+
+    @property
+    @abstractmethod
+    def _params(self) -> Array: ...
+
+    @property
+    @abstractmethod
+    def scale(self) -> float:
+        """Residual standard deviation (at weight 1, in a weighted fit)."""
+
+    @property
+    @abstractmethod
+    def df_resid(self) -> int:
+        """Kept rows less estimated coefficients."""
+
+    @property
+    def _active(self) -> Array:
+        """Marks the columns that were estimated and not dropped."""
+        return self._params != 0
+
+    @property
+    def _kept(self) -> Array:
+        """Marks the used rows that are not outliers."""
+        return np.ones(self.nobs, bool)
+
+    @cached_property
+    def _fitted(self) -> Array:
+        fitted = linear_predictor(self._design.X, self._params)
+        return fitted if self._design.offset is None else fitted + self._design.offset
+
+    @cached_property
+    def _resid(self) -> Array:
+        return self._design.Y[:, 0] - self._fitted
+
+    def _per_row(self, values: Array, name: str) -> pd.Series:
+        return per_row(values, self._design.used, self._design.index, name)
+
+    def _per_column(self, values: Array, name: str | None = None) -> pd.Series:
+        return pd.Series(values, index=self._column_index, name=name, copy=True)
+
+    @cached_property
+    def _column_index(self) -> pd.Index:
+        return pd.Index(self._design.spec.column_names)
+
+    @property
+    def nobs(self) -> int:
+        """Number of rows used, outliers included."""
+        return len(self._design.X)
+
+    @property
+    def formula(self) -> str:
+        """The formula as it was given."""
+        return self._design.spec.formula
+
+    @property
+    def params(self) -> pd.Series:
+        """Coefficients of all columns, in the data's units; 0 for a dropped term."""
+        return self._per_column(self._params)
+
+    @property
+    def selected(self) -> list[str]:
+        """Names of the terms in the model."""
+        return self._design.spec.terms_of(self._active)
+
+    @property
+    def fittedvalues(self) -> pd.Series:
+        """Fitted value of each input row."""
+        return self._per_row(self._fitted, "fitted")
+
+    @property
+    def resid(self) -> pd.Series:
+        """Response less fitted value, for each input row."""
+        return self._per_row(self._resid, "resid")
+
+    @property
+    def dropped(self) -> pd.Series:
+        """Marks the input rows left out for a gap, a zero weight or ``subset``."""
+        return pd.Series(~self._design.used, index=self._design.index, name="dropped")
+
+    @cached_property
+    def rsquared(self) -> float:
+        """Share of the kept rows' variation explained; uncentred if there is no intercept."""
+        design, kept = self._design, self._kept
+        y, weights = design.target[kept], None if design.weights is None else design.weights[kept]
+        if not len(y) or (design.spec.intercept and np.ptp(y) == 0) or not y.any():
+            return np.nan
+        spread = y - np.average(y, weights=weights) * design.spec.intercept
+        unit = np.abs(spread).max()
+        with np.errstate(over="ignore"):
+            left = np.average((self._resid[kept] / unit) ** 2, weights=weights)
+        return float(1 - left / np.average((spread / unit) ** 2, weights=weights))
+
+    def predict(self, newdata: Any = None) -> pd.Series:
+        """Predict the response.
+
+        Parameters
+        ----------
+        newdata : DataFrame or dict, optional
+            Columns are matched by name, and those of dropped terms are not needed. By default,
+            the fitted data.
+
+        Returns
+        -------
+        Series
+            One value per row, with NaN where a needed value is missing.
+        """
+        if newdata is None:
+            return self.fittedvalues
+        X, offset, index = self._design.spec.new_rows(newdata, self._active)
+        return pd.Series(
+            X[:, self._active] @ self._params[self._active] + offset, index, name="predicted"
+        )
+
+    def tidy(self) -> pd.DataFrame:
+        """Return a frame with a row per column of the model."""
+        return pd.DataFrame(
+            {"estimate": self._params, "selected": self._active}, self._column_index.rename("term")
+        )
+
+    def _headline(self) -> str:
+        terms = counted(len(self._design.spec.terms), "term")
+        rows = counted(self.nobs, "row")
+        return f"{one_line(self.formula)}; {rows}, {len(self.selected):,} of {terms}"
+
+    def _facts(self) -> list[tuple[str, str]]:
+        left_out = len(self._design.used) - self.nobs
+        rows = f"{self.nobs:,} used" + (f", {left_out:,} left out" if left_out else "")
+        settings = (
+            f"{k} = {number(v) if isinstance(v, float) else v}" for k, v in self.tuning.items()
+        )
+        return [
+            ("Formula", one_line(self.formula, 300)),
+            ("Rows", rows + ("" if self._design.weights is None else "; weighted")),
+            ("Scale", f"{number(self.scale) or 'unknown'} on {self.df_resid:,} degrees of freedom"),
+            ("R-squared", number(self.rsquared) or "undefined"),
+            ("Tuning", ", ".join(settings)),
+        ]
+
+    def _coefficient_cells(self, columns: Array) -> dict[str, list[str]]:
+        return {"coef": [number(value) for value in self._params[columns]]}
+
+    def _sections(self) -> list[Section]:
+        return [self._coefficient_section(self._coefficient_cells)]
+
+    def _coefficient_section(self, cells_of: Callable[[Array], dict[str, list[str]]]) -> Section:
+        spec, columns = self._design.spec, np.flatnonzero(self._active)
+        cells = cells_of(columns[:MAX_ROWS])
+        names = [spec.column_names[j] for j in columns[:MAX_ROWS]]
+        selected = set(self.selected)
+        dropped = [one_line(name) for name in spec.term_names if name not in selected]
+        footer = f"... and {len(columns) - MAX_ROWS:,} more; see tidy(). " * (
+            len(columns) > MAX_ROWS
+        )
+        if dropped:
+            footer += f"Dropped: {listing(dropped, 15)}"
+        title = f"Coefficients ({len(selected):,} of {counted(len(spec.terms), 'term')} kept)"
+        return Section(title, ["", *cells], list(zip(names, *cells.values(), strict=True)), footer)

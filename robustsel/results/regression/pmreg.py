@@ -1,0 +1,126 @@
+"""Results of pmreg."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..._estimators.outliers.initial import recall_start
+from ..._estimators.pmreg.fit import PenalizedFit, PMOptions, fit_from_start
+from ..._estimators.pmreg.objective import ShiftModel
+from ..._estimators.regression.problem import Regression, prepare
+from ..._estimators.regression.refit import RobustFit
+from ..._estimators.resampling.procedure import Procedure
+from ..._options import check_penalty
+from ..._parallel import working
+from ..._records import saved_as
+from ..._typing import Array
+from ..diagnostics.refits import RefittableResults
+from .notes import robust_notes
+from .robust import RobustResults
+from .setup import Setup
+from .shift_path import PMPath, trace_path
+
+
+@saved_as("StartResults")
+@dataclass(frozen=True, repr=False, eq=False)
+class StartResults(RobustResults):
+    """The reweighted start of a :func:`robustsel.pmreg` fit."""
+
+    @property
+    def tuning(self) -> dict[str, Any]:
+        return {"h": self._fit.h}
+
+    def _title(self) -> str:
+        return f"Start of pmreg: {'sparse ' * self._fit.sparse_start}LTS, reweighted"
+
+
+@saved_as("PMResults")
+@dataclass(frozen=True, repr=False, eq=False)
+class PMResults(RefittableResults):
+    """The result of :func:`robustsel.pmreg`."""
+
+    _penalized: PenalizedFit
+    _initial: RobustFit
+    _options: PMOptions
+    _setup: Setup
+
+    @property
+    def tuning(self) -> dict[str, Any]:
+        given = self._options.lam is not None and self._options.mu is not None
+        return {
+            "start": "sparselts" if self._fit.sparse_start else "lts",
+            "h": self._fit.h,
+            "lam": self._penalized.lam,
+            "mu": self._penalized.mu,
+            **({} if given else {"criterion": self._options.criterion}),
+        }
+
+    @property
+    def penalized_params(self) -> pd.Series:
+        """The coefficients that minimise the penalised objective, before any refit."""
+        return self._per_column(self._penalized.params)
+
+    @property
+    def _shifts(self) -> Array:
+        if self._options.refit:
+            return super()._shifts
+        weights = self._design.weights
+        return self._penalized.shifts / (1.0 if weights is None else np.sqrt(weights))
+
+    @property
+    def shifts(self) -> pd.Series:
+        """Each row's estimated shift: 0 for a good row, and after a refit an outlier's residual."""
+        return self._per_row(self._shifts, "shift")
+
+    @property
+    def _procedure(self) -> Procedure:
+        share = None if self._options.h is None else self._fit.h / self.nobs
+        return Procedure(self._options, share, self._setup.seed)
+
+    def _regression(self) -> Regression:
+        return self._setup.regression(self._design)
+
+    @cached_property
+    def initial(self) -> StartResults:
+        """The start. Its ``resid`` weights the shifts, and its ``params`` the coefficients."""
+        return StartResults((), self._design, self._initial)
+
+    def _shift_model(self) -> ShiftModel:
+        problem = prepare(self._regression())
+        start = recall_start(problem, self._initial.flagged, self._initial.active)
+        return ShiftModel(problem, start, self._options.adaptive, self._options.guard)
+
+    @cached_property
+    def path(self) -> PMPath:
+        """Penalised coefficients along ``lam``, shifts along ``mu``, and the criterion."""
+        return trace_path(self)
+
+    def at(self, lam: float | None = None, mu: float | None = None) -> "PMResults":
+        """Return the fit at other penalties, from the same start. One left out stays as it is."""
+        options = replace(
+            self._options,
+            lam=self._penalized.lam if lam is None else check_penalty("lam", lam),
+            mu=self._penalized.mu if mu is None else check_penalty("mu", mu, positive=True),
+        )
+        with working() as workers:
+            problem = prepare(self._regression())
+            start = recall_start(problem, self._initial.flagged, self._initial.active)
+            rng = np.random.default_rng(self._setup.seed)
+            fit = fit_from_start(problem, start, self._initial, options, rng, workers)
+        notes = robust_notes(self._design, fit.final)
+        return replace(
+            self, notes=notes, _fit=fit.final, _penalized=fit.penalized, _options=options
+        )
+
+    def _title(self) -> str:
+        return "Robust regression with outlier detection and variable selection (pmreg)"
+
+    def _conditions(self) -> str:
+        return (
+            "Standard errors and p-values are corrected for trimming, but take the selected terms "
+            "and the flagged rows as given, so they flatter weak terms. "
+            "conf_int(method='bootstrap') repeats both choices."
+        )

@@ -1,0 +1,135 @@
+"""Results of LTS and sparse LTS."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..._estimators.lts.fit import RawFit
+from ..._estimators.lts.sparse import fit_sparse_lts, lasso_path
+from ..._estimators.outliers.initial import recall_start
+from ..._estimators.regression.problem import Regression, prepare
+from ..._estimators.resampling.procedure import Procedure
+from ..._options import check_penalty
+from ..._parallel import working
+from ..._records import saved_as
+from ..._typing import Array
+from ..diagnostics.refits import RefittableResults
+from ..path import Path
+from .notes import robust_notes
+from .robust import RobustResults
+from .setup import Setup
+
+
+@dataclass(frozen=True, eq=False)
+class Raw:
+    """A trimmed fit before reweighting.
+
+    Attributes
+    ----------
+    params : Series
+        Its coefficients.
+    objective : float
+        The minimised objective.
+    subset : Series
+        Marks its ``h`` rows among the input's.
+    scale : float
+        Its residual standard deviation, corrected for trimming and for small samples.
+    """
+
+    params: pd.Series
+    objective: float
+    subset: pd.Series
+    scale: float
+
+
+def _label_raw(results: RobustResults, raw: RawFit) -> Raw:
+    subset = results._per_row(raw.subset, "subset")
+    return Raw(results._per_column(raw.params), float(raw.objective), subset, float(raw.scale))
+
+
+@saved_as("LTSResults")
+@dataclass(frozen=True, repr=False, eq=False)
+class LTSResults(RefittableResults):
+    """The result of :func:`robustsel.ltsreg`."""
+
+    _raw: RawFit
+    _setup: Setup
+
+    @property
+    def raw(self) -> Raw:
+        """The LTS fit before reweighting."""
+        return _label_raw(self, self._raw)
+
+    @property
+    def tuning(self) -> dict[str, Any]:
+        return {"h": self._fit.h}
+
+    @property
+    def _procedure(self) -> Procedure:
+        n, h = self.nobs, self._fit.h
+        highest_breakdown = h <= (n + np.count_nonzero(self._active) + 1) // 2
+        return Procedure(None, None if highest_breakdown else h / n, self._setup.seed)
+
+    def _regression(self) -> Regression:
+        return self._setup.regression(self._design)
+
+    def _title(self) -> str:
+        return "Least trimmed squares, reweighted (ltsreg)"
+
+
+@saved_as("SparseLTSResults", _start_columns="_vetted_columns")
+@dataclass(frozen=True, repr=False, eq=False)
+class SparseLTSResults(RobustResults):
+    """The result of :func:`robustsel.sparselts`."""
+
+    _raw: RawFit
+    _setup: Setup
+    _lam: float
+    _criterion: str
+    _tuned: bool
+    _start_columns: Array
+
+    @property
+    def raw(self) -> Raw:
+        """The sparse LTS fit before reweighting."""
+        return _label_raw(self, self._raw)
+
+    @property
+    def tuning(self) -> dict[str, Any]:
+        criterion = {"criterion": self._criterion} if self._tuned else {}
+        return {"h": self._fit.h, "lam": self._lam, **criterion}
+
+    @cached_property
+    def path(self) -> Path:
+        """Reweighted coefficients along ``lam``."""
+        with working() as workers:
+            problem = prepare(self._setup.regression(self._design))
+            partition = recall_start(problem, self._fit.flagged, self._start_columns)
+            rng = np.random.default_rng(self._setup.seed)
+            path = lasso_path(problem, partition, self._criterion, rng, workers)[0]
+        lams = pd.Index(path.lams, name="lam")
+        params = pd.DataFrame(path.params, lams, self._column_index)
+        return Path(params, pd.Series(path.scores, lams, name=self._criterion), self._lam)
+
+    def at(self, lam: float) -> "SparseLTSResults":
+        """Return the fit at another penalty, with the same rows flagged."""
+        penalty = check_penalty("lam", lam)
+        with working(-1, None, "sparselts") as workers:
+            problem = prepare(self._setup.regression(self._design))
+            partition = recall_start(problem, self._fit.flagged, self._start_columns)
+            fit, raw, penalty, _ = fit_sparse_lts(
+                problem, self._fit.h, penalty, self._criterion, self._setup.seed, workers, partition
+            )
+        notes = robust_notes(self._design, fit)
+        return replace(self, notes=notes, _fit=fit, _raw=raw, _lam=penalty, _tuned=False)
+
+    def _title(self) -> str:
+        return "Sparse least trimmed squares, reweighted (sparselts)"
+
+    def _remarks(self) -> list[str]:
+        return [
+            "The lasso shrinks these coefficients, so they have no standard errors; pmreg refits."
+        ]

@@ -1,0 +1,1 @@
+"""Results of dirtyreg and dantzig."""

@@ -1,0 +1,133 @@
+"""Results of dantzig."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from ..._design import Design
+from ..._estimators.regression.refit import RobustFit
+from ..._estimators.structured.dantzig import DantzigFit, DantzigOptions, fit_dantzig, form_selector
+from ..._options import check_penalty
+from ..._parallel import working
+from ..._records import saved_as
+from ..._typing import Array
+from ...norms import AtomicNorm
+from ..path import Path
+from ..regression.robust import RobustResults
+from .base import Structure, StructuredResults, check_lams
+
+
+@saved_as("DantzigResults")
+@dataclass(frozen=True, repr=False, eq=False)
+class DantzigResults(StructuredResults):
+    """The result of :func:`robustsel.dantzig`."""
+
+    _estimate: DantzigFit
+    _options: DantzigOptions
+
+    @classmethod
+    def _estimated(
+        cls, design: Design, structure: Structure, options: DantzigOptions, flags: RobustFit | None
+    ) -> Self:
+        form = structure.form(design, flags)
+        fit = fit_dantzig(form, options, structure.seed)
+        return cls._assembled(design, structure, form, fit, options, flags)
+
+    @property
+    def tuning(self) -> dict[str, Any]:
+        fit, options = self._estimate, self._options
+        noise = {} if fit.noise is None else {"noise": fit.noise}
+        return {"norm": options.norm, "lam": fit.lam, **noise, "refit": options.refit}
+
+    @property
+    def penalized_params(self) -> pd.Series:
+        """The selector's own coefficients, before any refit."""
+        return self._per_column(self._estimate.penalized[:, 0])
+
+    @property
+    def gap(self) -> float:
+        """The relative duality gap, or the relative excess over ``lam`` if that is larger."""
+        return self._estimate.gap
+
+    def bounds(self, *norms: AtomicNorm) -> pd.DataFrame:
+        """Evaluate the recovery bounds at the fitted slopes, as a guide to sample size and to k.
+
+        The theory needs the true slopes and an independent Gaussian design, so these figures
+        describe how hard the problem is. They are no confidence statement.
+
+        Parameters
+        ----------
+        *norms
+            Norms to compare, such as ``KSupport(k)`` for several k. By default, the fit's own.
+
+        Returns
+        -------
+        DataFrame
+            A row per norm. ``width_estimate`` is about the number of rows that recovery needs, and
+            ``width_bound`` the paper's bound on it. ``error_rate`` is ``compatibility_bound``
+            times ``ball_width_bound`` over the root of the number of rows: the order of the
+            error, in units of the noise.
+        """
+        theta, rows = self._estimate.theta, {}
+        if not theta.any():
+            raise ValueError("No predictor is selected, so there are no bounds. Lower lam.")
+        for norm in norms or (self._options.norm,):
+            if not isinstance(norm, AtomicNorm):
+                raise ValueError(f"Bounds exist for L1, KSupport and OWL, not for {norm!r:.60}.")
+            factor, ball = norm.compatibility_bound(theta), norm.ball_width_bound(len(theta))
+            rows[repr(norm)] = {
+                "width_estimate": norm.width_estimate(theta, rng=self._structure.seed),
+                "width_bound": norm.width_bound(theta),
+                "compatibility_bound": factor,
+                "ball_width_bound": ball,
+                "error_rate": factor * ball / np.sqrt(self.nobs),
+            }
+        return pd.DataFrame.from_dict(rows, orient="index")
+
+    @cached_property
+    def path(self) -> Path:
+        """The selector's coefficients along ``lam``, without a refit, and their extended BIC."""
+        return self._follow(None)
+
+    def path_over(self, lams: Sequence[float]) -> Path:
+        """Return the :attr:`path` at your own values of ``lam``."""
+        return self._follow(check_lams(lams))
+
+    def _follow(self, lams: Array | None) -> Path:
+        with working():
+            form = self._form()
+            solver = form_selector(form, self._options.norm)
+            if lams is None:
+                lams = self._default_lams(solver.highest * form.unit, self._estimate.lam, 0.1)
+            solutions = (solver.solve(lam / form.unit) for lam in lams)
+            fits = ((s.coef[: len(form.columns), None], s.converged) for s in solutions)
+            return self._path(form, lams, fits, self._estimate.lam)
+
+    def at(self, lam: float) -> Self:
+        """Return the fit at another ``lam``. A robust fit keeps its outliers."""
+        options = replace(self._options, lam=check_penalty("lam", lam))
+        with working():
+            return self._estimated(self._design, self._structure, options, self._flags)
+
+    def _title(self) -> str:
+        return (
+            f"{'Robust generalised' if self._flags else 'Generalised'} Dantzig selector (dantzig)"
+        )
+
+    def _facts(self) -> list[tuple[str, str]]:
+        return [*super()._facts(), ("Duality gap", f"{self.gap:.1g}")]
+
+    def _remarks(self) -> Sequence[str]:
+        if self._options.refit:
+            return ()
+        return ("The coefficients are shrunk towards 0. Pass refit=True for their full size.",)
+
+
+@saved_as("RobustDantzigResults")
+@dataclass(frozen=True, repr=False, eq=False)
+class RobustDantzigResults(DantzigResults, RobustResults):
+    """The result of :func:`robustsel.dantzig` with ``robust=True``."""

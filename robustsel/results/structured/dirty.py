@@ -1,0 +1,231 @@
+"""Results of dirtyreg with one task."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from ..._design import Design
+from ..._estimators.regression.refit import RobustFit
+from ..._estimators.structured.dirty import DirtyFit, DirtyModel, DirtyOptions, fit_dirty, scaled_to
+from ..._estimators.structured.task_form import TaskForm
+from ..._options import check_penalty
+from ..._parallel import Workers, working
+from ..._records import saved_as
+from ..._typing import Array
+from ...exceptions import FewRowsWarning, Note, listing
+from ...plots.parts import parts_map
+from ..path import Path
+from ..regression.robust import RobustResults
+from ..summary import number, one_line
+from .base import Structure, StructuredResults, TaskColumn, check_lams
+
+_PLAIN = {"l1": "lasso", "mcp": "MCP", "scad": "SCAD"}
+
+
+def check_pair(lam: Any) -> tuple[float | None, float | None]:
+    """Read the two penalties. None is to be tuned, and infinity switches a part off."""
+    if lam is None:
+        return None, None
+    if not isinstance(lam, tuple | list | np.ndarray) or np.array(lam, object).shape != (2,):
+        raise ValueError(
+            "lam must be a pair (penalty on single effects, penalty on groups), or None to tune "
+            f"both, not {lam!r}."
+        )
+    first, second = (
+        value
+        if value is None or np.array_equal(value, math.inf)
+        else check_penalty(f"lam[{k}]", value)
+        for k, value in enumerate(lam)
+    )
+    if first == second == math.inf:
+        raise ValueError("lam switches both parts off. Give one a finite penalty, or None.")
+    return first, second
+
+
+def _limit_notes(fit: DirtyFit, penalty: str) -> list[Note]:
+    name, (first, second) = _PLAIN[penalty], fit.lam
+    if fit.top == 1:
+        return [Note(f"Every group has one column, so this is a plain {name} fit: grouped is 0.")]
+    if first < second < fit.top * first or math.inf in fit.lam:
+        return []
+    kind = f"plain {name}" if second >= fit.top * first else f"group {name}"
+    text = f"The parts mix only if lam[1] / lam[0] is between 1 and {fit.top:.3g}"
+    return [Note(f"{text}, so this is a {kind} fit.")]
+
+
+def _small_task_notes(task: TaskColumn, form: TaskForm, fit: DirtyFit) -> list[Note]:
+    """A concave penalty leaves shared effects unshrunk, even in a task too small to tell them."""
+    small = np.flatnonzero(np.count_nonzero(fit.params, axis=0) >= list(map(len, form.rows)))
+    if not len(small):
+        return []
+    text = (
+        f"{task.name} has no more rows than coefficients in "
+        f"{listing(task.coding.levels[k] for k in small)}, so the effects there are unreliable. "
+        "Merge such tasks, or pass penalty='l1'."
+    )
+    return [Note.warn(FewRowsWarning, text)]
+
+
+@saved_as("DirtyResults")
+@dataclass(frozen=True, repr=False, eq=False)
+class DirtyResults(StructuredResults):
+    """The result of :func:`robustsel.dirtyreg`."""
+
+    _estimate: DirtyFit
+    _options: DirtyOptions
+    _PLOTS = ("parts", "path")
+
+    @classmethod
+    def _estimated(
+        cls,
+        design: Design,
+        structure: Structure,
+        options: DirtyOptions,
+        flags: RobustFit | None,
+        workers: Workers,
+    ) -> Self:
+        form = structure.form(design, flags)
+        fit = fit_dirty(form, options, structure.seed, workers)
+        remarks = _limit_notes(fit, options.penalty)
+        if options.penalty != "l1" and structure.task is not None:
+            remarks += _small_task_notes(structure.task, form, fit)
+        return cls._assembled(design, structure, form, fit, options, flags, remarks)
+
+    @property
+    def tuning(self) -> dict[str, Any]:
+        return {
+            "lam": self._estimate.lam,
+            "penalty": self._options.penalty,
+            "group_norm": math.inf if self._options.max_norm else 2,
+            **({"criterion": "cv"} if None in self._options.lam else {}),
+        }
+
+    def _labelled(self, values: Array) -> Any:
+        """Label a (columns, tasks) array."""
+        return self._per_column(values[:, 0])
+
+    @property
+    def sparse(self) -> Any:
+        """The part of the slopes that acts alone: in one column, and in one task."""
+        return self._labelled(self._estimate.sparse).iloc[int(self._design.spec.intercept) :]
+
+    @property
+    def grouped(self) -> Any:
+        """The part of the slopes that comes in whole groups: the slopes less ``sparse``."""
+        return self._labelled(self._estimate.grouped).iloc[int(self._design.spec.intercept) :]
+
+    @property
+    def groups(self) -> pd.Series:
+        """The name of each slope's group."""
+        names = np.array(self._structure.group_names, object)[self._structure.labels]
+        return pd.Series(names, self.sparse.index, name="group")
+
+    @property
+    def shared(self) -> list[str]:
+        """Names of the groups that are in the model as a whole."""
+        whole = self._estimate.grouped[int(self._design.spec.intercept) :].any(axis=1)
+        return [self._structure.group_names[g] for g in np.unique(self._structure.labels[whole])]
+
+    def tidy(self) -> pd.DataFrame:
+        """Return a frame with a row per column of the model, with both parts and the group."""
+        fit = self._estimate
+        return (
+            super()
+            .tidy()
+            .assign(sparse=fit.sparse[:, 0], grouped=fit.grouped[:, 0], group=self.groups)
+        )
+
+    @cached_property
+    def path(self) -> Path:
+        """Coefficients as both penalties fall at this fit's ratio; ``lam`` is the smaller one.
+
+        The criterion is the cross-validated root mean squared error if both penalties were
+        tuned, and otherwise the extended BIC.
+        """
+        if (curve := self._estimate.curve) is None:
+            return self._follow(None)
+        path = self._follow(curve[0])
+        return replace(path, criterion=pd.Series(curve[1], path.params.index, name="cv"))
+
+    def path_over(self, lams: Sequence[float]) -> Path:
+        """Return the :attr:`path` at your own values of the smaller penalty."""
+        return self._follow(check_lams(lams))
+
+    def _follow(self, lams: Array | None) -> Path:
+        pair = self._estimate.lam
+        with working():
+            form = self._form()
+            model = DirtyModel(form, self._options.penalty, self._options.max_norm)
+            if lams is None:
+                lams = self._default_lams(model.highest(pair), min(pair), 0.01)
+            fits = model.follow([scaled_to(pair, lam) for lam in lams.tolist()])
+            return self._path(form, lams, ((fit.coef, fit.converged) for fit in fits), min(pair))
+
+    def at(self, lam: Any) -> Self:
+        """Return the fit at a pair of penalties, or at one ``lam`` of the :attr:`path`.
+
+        A robust fit keeps its outliers.
+        """
+        if lam is not None and np.ndim(lam) == 0:
+            lam = scaled_to(self._estimate.lam, check_penalty("lam", lam))
+        options = replace(self._options, lam=check_pair(lam))
+        with working() as workers:
+            return self._estimated(self._design, self._structure, options, self._flags, workers)
+
+    def plot(self, kind: str = "parts", *, ax: Any = None) -> Any:
+        """Draw the fit, and return the Axes.
+
+        Parameters
+        ----------
+        kind : {"parts", "path"}
+            A heat map of the grouped and the sparse part on the penalty's scale, or the
+            :attr:`path`. A robust fit of one response also has the diagnostics of ``pmreg``.
+        ax : Axes, optional
+            Where to draw.
+        """
+        if kind != "parts":
+            return super().plot(kind, ax=ax)
+        units = self._estimate.units[int(self._design.spec.intercept) :]
+        grouped, sparse = (
+            pd.DataFrame(part) / np.where(units > 0, units, 1.0)
+            for part in (self.grouped, self.sparse)
+        )
+        return parts_map(grouped, sparse, self._structure.standardize, ax)
+
+    def _title(self) -> str:
+        kind = "Robust sparse" if self._flags else "Sparse"
+        return f"{kind} plus group-sparse regression (dirtyreg)"
+
+    def _private(self) -> list[str]:
+        first = int(self._design.spec.intercept)
+        columns = np.flatnonzero(self._estimate.sparse[first:, 0]) + first
+        return [self._design.spec.column_names[j] for j in columns]
+
+    def _general_facts(self) -> list[tuple[str, str]]:
+        return [fact for fact in super()._facts() if fact[0] != "Tuning"]
+
+    def _facts(self) -> list[tuple[str, str]]:
+        pair = "({}, {})".format(*(f"{value:.4g}" for value in self._estimate.lam))
+        tuning = ", ".join(f"{k} = {v}" for k, v in {**self.tuning, "lam": pair}.items())
+        facts = [*self._general_facts(), ("Tuning", tuning)]
+        if self._estimate.top == 1:
+            return facts
+        parts = (("Shared", self.shared), ("Private", self._private()))
+        return facts + [(k, listing(map(one_line, names), 15) or "none") for k, names in parts]
+
+    def _coefficient_cells(self, columns: Array) -> dict[str, list[str]]:
+        fit, cells = self._estimate, super()._coefficient_cells(columns)
+        for name, part in (("grouped", fit.grouped), ("sparse", fit.sparse)) * (fit.top > 1):
+            cells[name] = [number(value) if value else "" for value in part[columns, 0]]
+        return cells
+
+
+@saved_as("RobustDirtyResults")
+@dataclass(frozen=True, repr=False, eq=False)
+class RobustDirtyResults(DirtyResults, RobustResults):
+    """The result of :func:`robustsel.dirtyreg` with ``robust=True``."""
