@@ -9,7 +9,7 @@ import numpy as np
 from .._design import Design, build_design
 from .._design.syntax import quote
 from .._estimators.covariance.moments import Moments, as_correlation, standard_scores
-from .._estimators.distances.driving_rows import driving_rows
+from .._estimators.distances.influence import influential_rows
 from .._estimators.distances.remote_rows import RemoteRows, remote_rows
 from .._estimators.graph.criterion import bounded
 from .._estimators.shared.aliasing import dependent_columns
@@ -157,7 +157,7 @@ def _check_scales(
 def _row_notes(X: Array, rows: Rows, scores: Array, correlation: Array) -> list[Note]:
     if rows.remote is not None:
         return _robust_notes(rows.remote)
-    wild = driving_rows(X, scores, correlation)
+    wild = influential_rows(X, scores, correlation)
     if not wild.any():
         return []
     text = (

@@ -1,6 +1,6 @@
-"""Find the rows that lie far from the cloud of the others.
+"""Find the rows that lie far from the bulk of the others.
 
-Half of the rows, those least suspect, form a reference that then admits every row it can
+Half of the rows, those least outlying, form a reference that then admits every row it can
 explain. A row is remote by its distance, by a single cell, or along a leading direction: in many
 columns the distance alone would drown the other two.
 """
@@ -11,11 +11,11 @@ import numpy as np
 
 from ..._records import saved_as
 from ..._typing import Array
-from ..shared.scaling import CELL_LIMIT, MAD_TO_SD, robust_location_scale
-from ..shared.subsampling import evenly_spaced
-from .cloud import measure, principal_axes
+from .cutoffs import empirical_cutoff, gaussian_cutoff
+from .forward_search import grown, search_rows
+from .mahalanobis import principal_axes, ridge_distances
+from .standardize import median_and_mad, robust_scores, robust_z
 
-_SEARCH_ROWS = 2000
 _LEADING = 10
 _FALSE_SHARE = 0.03
 _ROWS_PER_COLUMN = 3
@@ -40,37 +40,6 @@ class RemoteRows:
         return self.distances > 1
 
 
-def _robust_scores(X: Array) -> tuple[Array, Array]:
-    """Put the columns on a robust scale, and mark those that are mostly tied or two-valued.
-
-    The scale of those is the usual size of a departure, so that a rare category is not remote.
-    """
-    center, spread, tied = robust_location_scale(X.T / 4)  # quartered, lest differences overflow
-    Z = X / 4 - center
-    discrete = tied | ((Z.min(axis=0) == Z) | (Z.max(axis=0) == Z)).all(axis=0)
-    for j in np.flatnonzero(discrete):
-        departures = np.sort(np.abs(Z[np.abs(Z[:, j]) > 1e-14 * abs(center[j]), j]))
-        spread[j] = departures[(len(departures) - 1) // 2] if len(departures) else np.inf
-    with np.errstate(over="ignore"):
-        Z /= spread
-    return np.clip(Z, -CELL_LIMIT, CELL_LIMIT, out=Z), discrete
-
-
-def _middle(values: Array) -> tuple[Array, Array]:
-    """The median and the scaled MAD along the first axis."""
-    center = np.median(values, axis=0)
-    return center, MAD_TO_SD * np.median(np.abs(values - center), axis=0) + 1e-12
-
-
-def excess_of(values: Array) -> Array:
-    center, spread = _middle(values)
-    return (values - center) / spread
-
-
-def squared_lengths(rows: Array) -> Array:
-    return np.einsum("ij,ij->i", rows, rows)
-
-
 def _majority(n: int) -> int:
     """Over half of the rows. Fewer than four could show no spread to judge by."""
     return max(n // 2 + 1, min(n, 4))
@@ -89,15 +58,15 @@ def _cluster_axes(Z: Array) -> Array:
     return principal_axes(bounded - bounded.mean(axis=0))[1][:, :_LEADING]
 
 
-def _least_suspect(Z: Array, axes: Array, h: int, ridge: float) -> Array:
+def _least_outlying(Z: Array, axes: Array, h: int, ridge: float) -> Array:
     """List ``h`` rows that stand out in no way. A tight cluster stands out by being too near."""
-    cells, along = np.abs(Z).max(axis=1), np.abs(excess_of(Z @ axes)).max(axis=1)
-    prior = np.maximum(along - 3, excess_of(np.log1p(cells)) - 2)
-    suspicion = np.maximum(prior, excess_of(np.linalg.norm(Z, axis=1) ** (2 / 3)))
+    cells, along = np.abs(Z).max(axis=1), np.abs(robust_z(Z @ axes)).max(axis=1)
+    prior = np.maximum(along - 3, robust_z(np.log1p(cells)) - 2)
+    outlyingness = np.maximum(prior, robust_z(np.linalg.norm(Z, axis=1) ** (2 / 3)))
     for _ in range(3):
-        excess = excess_of(np.cbrt(measure(Z, np.argsort(suspicion)[:h], ridge).squared))
-        suspicion = np.maximum.reduce([prior, excess, -excess - 2])
-    return np.argsort(suspicion)[:h]
+        excess = robust_z(np.cbrt(ridge_distances(Z, np.argsort(outlyingness)[:h], ridge).squared))
+        outlyingness = np.maximum.reduce([prior, excess, -excess - 2])
+    return np.argsort(outlyingness)[:h]
 
 
 def _largest_ratios(values: Array, bulk: Array, m: int, level: float) -> Array:
@@ -105,7 +74,7 @@ def _largest_ratios(values: Array, bulk: Array, m: int, level: float) -> Array:
     from scipy.special import ndtri, stdtrit
 
     (n, count), largest = values.shape, np.abs(values).max(axis=1)
-    center, spread = _middle(np.sqrt(largest[bulk]))
+    center, spread = median_and_mad(np.sqrt(largest[bulk]))
     tail = level / 2 / count
     gaussian = -stdtrit(m - 1, tail)
     cutoff = max(gaussian * np.sqrt(1 + 2 / m), (center - ndtri(level) * spread) ** 2)
@@ -126,21 +95,23 @@ def _distances(Z: Array, axes: Array, reference: Array, ridge: float, searched: 
     Where the bulk spreads more than Gaussian rows would, the cutoffs widen to suit. The
     reference was chosen among ``searched`` of the rows.
     """
-    from scipy.special import chdtri, fdtri, ndtri, stdtrit
+    from scipy.special import chdtri, ndtri, stdtrit
 
     (n, p), m = Z.shape, len(reference)
     level = float(np.clip(0.02 / n, 5e-5, 5e-4))
-    found, reach = measure(Z, reference, ridge), -ndtri(level)
+    found, reach = ridge_distances(Z, reference, ridge), -ndtri(level)
     # Outliers inflate the spread of all rows, but a small reference may be tight by selection.
     bulk = reference if m >= max(_TRUSTED_SHARE * searched, _TRUSTED_ROWS) else np.arange(n)
     if m >= _ROWS_PER_COLUMN * p:
-        gaussian = fdtri(p, m - p, 1 - level) / fdtri(p, m - p, 0.5)
+        gaussian = gaussian_cutoff(p, m, level) / gaussian_cutoff(p, m, 0.5)
     else:
         gaussian, reach = chdtri(p, level) / chdtri(p, 0.5), -stdtrit(max(n / 2, 3), level)
-    center, spread = _middle(np.cbrt(found.squared[bulk]))
     # Near copies of one row can pull the median down to nothing, but not the mean.
-    typical = max(center**3, 0.9 * min(found.squared[reference].mean(), p))
-    ratios = [np.sqrt(found.squared / max(typical * gaussian, (center + reach * spread) ** 3))]
+    typical = max(
+        np.median(np.cbrt(found.squared[bulk])) ** 3, 0.9 * min(found.squared[reference].mean(), p)
+    )
+    cutoff = max(typical * gaussian, empirical_cutoff(found.squared[bulk], reach))
+    ratios = [np.sqrt(found.squared / cutoff)]
     along = Z @ axes
     along -= along[reference].mean(axis=0)
     along /= np.sqrt(np.mean(along[reference] ** 2, axis=0) + ridge + 1e-7)
@@ -150,35 +121,29 @@ def _distances(Z: Array, axes: Array, reference: Array, ridge: float, searched: 
 
 
 def _continuous_distances(Z: Array) -> Array:
-    n, p = Z.shape
-    # Rows are taken evenly by length, so that the input's order has no effect.
-    count = min(n, max(_SEARCH_ROWS, 8 * p))
-    order = np.lexsort((Z.sum(axis=1), squared_lengths(Z)))
-    sample = evenly_spaced(order, count)
-    part = Z[sample]
+    sample = search_rows(Z, per_column=8)
+    part, count = Z[sample], len(sample)
     axes, ridge = _cluster_axes(part), _rounding_variance(part)
-    reference = np.sort(_least_suspect(part, axes, _majority(count), ridge))
-    for _ in range(40):
-        distances = _distances(part, axes, reference, ridge, count)
+    distances = np.empty(count)
+
+    def admitted_by(reference: Array) -> Array:
+        distances[:] = _distances(part, axes, reference, ridge, count)
         # The nearest rows come first, lest a lenient start let in the edge of a cluster.
         room = len(reference) + count // 8 + 1
-        near = np.argsort(distances, kind="stable")[: min(room, np.sum(distances <= 1))]
-        if len(grown := np.union1d(reference, near)) == len(reference):
-            break
-        reference = grown
-    return (
-        _distances(Z, axes, sample[reference], ridge, count)
-        if count < n
-        else distances[order.argsort()]
-    )
+        return np.argsort(distances, kind="stable")[: min(room, np.sum(distances <= 1))]
+
+    reference = grown(np.sort(_least_outlying(part, axes, _majority(count), ridge)), admitted_by)
+    if count == len(Z):
+        return distances[sample.argsort()]
+    return _distances(Z, axes, sample[reference], ridge, count)
 
 
 def remote_rows(X: Array) -> RemoteRows:
     """Flag the remote rows of (rows, columns) data, but always fewer than half."""
-    (Z, discrete), h = _robust_scores(X), _majority(len(X))
+    (Z, discrete), h = robust_scores(X), _majority(len(X))
     distances = np.abs(Z[:, discrete]).max(axis=1, initial=0.0) / _DISCRETE_REACH
     if not discrete.all():
         continuous = Z[:, ~discrete] if discrete.any() else Z
         distances = np.maximum(distances, _continuous_distances(continuous))
     distances /= max(1.0, np.partition(distances, h - 1)[h - 1])
-    return RemoteRows(distances, np.abs(Z).argmax(axis=1), h)
+    return RemoteRows(distances=distances, columns=np.abs(Z).argmax(axis=1), h=h)

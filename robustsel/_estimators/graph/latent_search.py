@@ -145,10 +145,10 @@ class Search:
         """Factor analysis, which needs no inverse."""
         return restart(self.sample, self.diagonal, np.ones(self.d), rank)
 
-    def improve(self, point: LatentIterate, rival: float) -> LatentIterate:
+    def improve(self, point: LatentIterate, incumbent: float) -> LatentIterate:
         point = self.settle(point)
         if self.n_edges is None:
-            return self.select(point, rival)
+            return self.select(point, incumbent)
         while point.n_edges < self.n_edges:
             room = self.n_edges - point.n_edges
             if room > 4 * self.d:
@@ -197,14 +197,14 @@ class Search:
             if len(part) < len(weak):
                 return point
 
-    def select(self, point: LatentIterate, rival: float) -> LatentIterate:
-        """Add and drop edges while that lowers the criterion, and ``rival`` is within reach."""
+    def select(self, point: LatentIterate, incumbent: float) -> LatentIterate:
+        """Add and drop edges while that lowers the criterion, and ``incumbent`` is within reach."""
         point = self.prune(point)
         for _ in range(_ROUNDS):
             # The price of an edge falls as edges are added, so weak ones can pay together.
             new, sizes = self.promising(point, self.bar(point.n_edges + self.d // 2))
             hope = _HOPE * self.n * (sizes - self.bar(point.n_edges) / 2).clip(0).sum()
-            if self.criterion(point) - hope > rival:
+            if self.criterion(point) - hope > incumbent:
                 break
             passes = [size > self.bar(point.n_edges + k) for k, size in enumerate(sizes)]
             for part in _shorter(new[: np.flatnonzero(passes).max(initial=-1) + 1]):
@@ -218,14 +218,14 @@ class Search:
 
     def fit(self, rank: int, near: LatentIterate | None = None) -> LatentIterate:
         """The best pattern found at one rank. The search starts afresh if it had to move far."""
-        found, rival = [], math.inf if near is None else self.criterion(near)
+        found, incumbent = [], math.inf if near is None else self.criterion(near)
         if near is not None or self.inverse is not None:
             start = self.thresholded_inverse(rank) if near is None else self.neighbour(near, rank)
-            found.append(self.improve(start, rival))
+            found.append(self.improve(start, incumbent))
             moved = len(np.setxor1d(start.pattern, found[0].pattern, assume_unique=True))
             if self.d > SMALL and (moved <= len(start.pattern) / 4 or near is not None):
                 return found[0]
-        found.append(self.improve(self.no_edges(rank), rival))
+        found.append(self.improve(self.no_edges(rank), incumbent))
         return min(found, key=self.criterion)
 
     def clearest_edges(self) -> LatentIterate:

@@ -5,7 +5,8 @@ from scipy.linalg.lapack import dpotrf, dtrtrs
 
 from ..._typing import Array
 from ..covariance.moments import standard_scores
-from .remote_rows import excess_of, remote_rows, squared_lengths
+from .remote_rows import remote_rows
+from .standardize import robust_z, squared_lengths
 
 _SKETCH = 32
 _FEW_ROWS = 50
@@ -26,7 +27,7 @@ def _looks_clean(scores: Array, correlation: Array) -> bool:
     lengths = [squared_lengths(view) for view in views]
     if min(n // 2, p) > _SKETCH:
         lengths.append(squared_lengths(scores) - squared_lengths(leading))
-    far = any(excess_of(np.cbrt(each)).max() > 3.5 + np.log10(n) / 2 for each in lengths)
+    far = any(robust_z(np.cbrt(each)).max() > 3.5 + np.log10(n) / 2 for each in lengths)
     return not (far or any(map(_is_lumpy, [scores, *views])))
 
 
@@ -39,7 +40,7 @@ def _is_lumpy(scores: Array) -> bool:
     return bool(np.any(split | (kurtosis > 3.5 + 35 / np.sqrt(n))))
 
 
-def driving_rows(X: Array, scores: Array, correlation: Array) -> Array:
+def influential_rows(X: Array, scores: Array, correlation: Array) -> Array:
     """Mark the rows that drive the covariance of X, given its standard scores and correlations."""
     n = len(X)
     # Among few rows, a wild one hides from the quick test, and the search costs little.

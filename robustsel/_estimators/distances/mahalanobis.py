@@ -1,6 +1,5 @@
-"""Measure rows against a reference set of rows, with any number of columns.
+"""Mahalanobis distances of rows from a reference set of rows.
 
-The reference correlations get the ridge that best predicts each reference row from the others.
 Reference rows are measured with themselves left out, so that all distances are comparable.
 """
 
@@ -9,13 +8,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._typing import Array
+from .standardize import squared_lengths
 
 _RIDGES = np.geomspace(1e-7, 10, 25)
 _LEAST_SPREAD = 0.2
+LEAST_VARIANCE = 1e-8
 
 
 @dataclass(frozen=True)
-class Measures:
+class RidgeDistances:
     """For each row, its squared distance, and its cells and principal scores in standard units."""
 
     squared: Array
@@ -38,8 +39,29 @@ def _left_out(squared: Array, m: int) -> tuple[Array, Array]:
     return squared * m / (m - 1) / shrinkage, shrinkage
 
 
-def measure(Z: Array, reference: Array, least_ridge: float) -> Measures:
-    """Measure all rows of ``Z``, which is on a robust scale, against those in ``reference``."""
+def squared_distances(Z: Array, reference: Array) -> tuple[Array, float]:
+    """From the rows listed in ``reference``, with the log determinant of their covariance."""
+    rows = Z[reference]
+    values, vectors = np.linalg.eigh(np.atleast_2d(np.cov(rows.T)))
+    values = np.maximum(values, LEAST_VARIANCE * max(values[-1], 1.0))
+    whitening = vectors / np.sqrt(values)
+    scores = Z @ whitening
+    scores -= rows.mean(axis=0) @ whitening
+    return squared_lengths(scores), float(np.log(values).sum())
+
+
+def leave_one_out_distances(Z: Array, reference: Array) -> Array:
+    """Squared distances under the unbiased covariance of the other rows in ``reference``."""
+    squared, m = squared_distances(Z, reference)[0], len(reference)
+    squared[reference] = _left_out(squared[reference] * m / (m - 1), m)[0] * (m - 2) / (m - 1)
+    return squared
+
+
+def ridge_distances(Z: Array, reference: Array, least_ridge: float) -> RidgeDistances:
+    """Measure rows that are on a robust scale, with any number of columns.
+
+    The correlations get the ridge that best predicts each reference row from the others.
+    """
     m, p = len(reference), Z.shape[1]
     cells = Z - Z[reference].mean(axis=0)
     cells /= np.maximum(np.sqrt(np.mean(cells[reference] ** 2, axis=0)), _LEAST_SPREAD)
@@ -53,7 +75,7 @@ def measure(Z: Array, reference: Array, least_ridge: float) -> Measures:
     best = np.argmin(volumes + np.mean(own + np.log(shrinkage), axis=0))
     squared = squares @ (1 / padded[:, best])
     if len(variances) < p:
-        outside = np.einsum("ij,ij->i", cells, cells) - squares.sum(axis=1)
+        outside = squared_lengths(cells) - squares.sum(axis=1)
         squared += np.maximum(outside, 0) / ridges[best]
     squared[reference] = own[:, best]
-    return Measures(squared, cells, scores / np.sqrt(padded[:, best]))
+    return RidgeDistances(squared=squared, cells=cells, scores=scores / np.sqrt(padded[:, best]))
