@@ -8,17 +8,6 @@ from regression_cases import CASES
 
 import robustsel as rs
 
-WARNINGS = {
-    "singleton_level": rs.UnreliableLevelWarning,
-    "level_all_outlying": rs.UnreliableLevelWarning,
-    "constant_column": rs.AliasedColumnWarning,
-    "duplicate_column": rs.AliasedColumnWarning,
-    "near_collinear": rs.AliasedColumnWarning,
-    "tied_y": rs.TiesWarning,
-    "zero_inflated_y": rs.TiesWarning,
-    "n_barely_above_p": rs.FewRowsWarning,
-}
-REFUSED = {"inf_x", "all_nan_column", "stray_text_cell"}
 WIDE = {"p_above_n", "wide_dot"}
 
 
@@ -26,12 +15,23 @@ def mentions(text, truth):
     return not truth["mention"] or any(word in text for word in truth["mention"])
 
 
+def assert_coefficients(fit, good, truth):
+    """No slope's error may move the fit by more than twice what the fitted values are allowed."""
+    allowed = 2 * truth.get("tol", 0.7 * truth["sigma"])
+    assert set(truth["coef"]) <= set(fit.params.index)
+    slopes = fit.params.drop(["Intercept", *truth.get("unidentified", [])])
+    for name, slope in slopes.items():
+        # A level's effect is a step of 1 in a column that is 1 in few rows.
+        spread = good[name].std() if name in good else 0.5
+        assert abs(slope - truth["coef"].get(name, 0.0)) * spread <= allowed, name
+
+
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("name", CASES)
 @pytest.mark.parametrize("method", [rs.pmreg, rs.ltsreg, rs.sparselts])
 def test_case(method, name, seed):
     formula, data, truth = CASES[name](seed)
-    if name in REFUSED or (name in WIDE and method is rs.ltsreg):
+    if truth.get("refused") or (name in WIDE and method is rs.ltsreg):
         with pytest.raises(ValueError, match="sparselts" if name in WIDE else truth["mention"][0]):
             method(formula, data)
         return
@@ -41,8 +41,8 @@ def test_case(method, name, seed):
     assert data.equals(before)
     # With the default h, sparselts is sure of a quarter of bad rows only, and says so.
     beyond = fit.breakdown.margin < 0 and method is rs.sparselts
-    expected = {WARNINGS.get(name), rs.BreakdownWarning if beyond else None} - {None}
-    assert {warning.category for warning in given} == expected
+    expected = {truth.get("warning"), "BreakdownWarning" if beyond else None} - {None}
+    assert {warning.category.__name__ for warning in given} == expected
     assert "newdata" in truth or mentions(str(fit.summary()), truth)
 
     flagged, good = fit.outliers.to_numpy(), np.ones(len(data), bool)
@@ -55,6 +55,7 @@ def test_case(method, name, seed):
     for rows in truth.get("groups", []):
         assert np.sqrt(np.mean(errors[rows] ** 2)) <= 2 * truth["sigma"]
     assert set(truth.get("support", [])) <= set(fit.selected)
+    assert_coefficients(fit, data[good], truth)
     assert (fit.scale == 0) == (truth["sigma"] == 0)
     if "same_as" in truth:
         original = method(*CASES[truth["same_as"]](seed)[:2])

@@ -6,7 +6,6 @@ import pandas as pd
 CASES = {}
 BETA = {"Intercept": 1.0, "x1": 2.0, "x2": -1.5, "x3": 1.0}
 SIGMA = 0.5
-SAME = "Same fitted values, selection and flags as the case it re-expresses."
 
 
 def case(func):
@@ -35,8 +34,8 @@ def gaussian_data(seed, n=100, p=3, n_out=10):
     return rng, df, truth
 
 
-def finished(df, truth, kind, expect, behaviour, formula="y ~ .", **extra):
-    truth.update(kind=kind, expect=expect, behaviour=behaviour, **extra)
+def finished(df, truth, formula="y ~ .", **extra):
+    truth.update(extra)
     return formula, df, truth
 
 

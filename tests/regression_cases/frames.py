@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from .building import (
-    SAME,
     case,
     finished,
     gaussian_data,
@@ -25,26 +24,23 @@ def _with_gaps(seed):
 
 @case
 def nan_rows(seed=0):
+    """Report five unused rows; per-row output still lines up with the input."""
     df, t = _with_gaps(seed)
     return finished(
         df,
         t,
-        "rows",
-        "fit_or_refuse",
-        "Report five unused rows; per-row output still lines up with the input.",
     )
 
 
 @case
 def all_nan_column(seed=0):
+    """Name the column that leaves no complete row."""
     _, df, t = gaussian_data(seed)
     df["empty"] = np.nan
     return finished(
         df,
         t,
-        "rows",
-        "refuse",
-        "Name the column that leaves no complete row.",
+        refused=True,
         dropped=list(range(len(df))),
         mention=["empty"],
     )
@@ -52,14 +48,12 @@ def all_nan_column(seed=0):
 
 @case
 def duplicate_index_with_nan(seed=0):
+    """Drop by position: a complete row sharing a label with a gap stays in."""
     df, t = _with_gaps(seed)
     df.index = np.arange(len(df)) % 50
     return finished(
         df,
         t,
-        "rows",
-        "fit_or_refuse",
-        "Drop by position: a complete row sharing a label with a gap stays in.",
         same_as="nan_rows",
     )
 
@@ -69,22 +63,18 @@ def shuffled_rows(seed=0):
     rng, df, t = gaussian_data(seed)
     order = rng.permutation(len(df))
     t.update(mean=t["mean"][order], outliers=np.flatnonzero(np.isin(order, t["outliers"])).tolist())
-    return finished(
-        df.iloc[order], t, "rows", "fit", SAME, same_as="baseline", order=order.tolist()
-    )
+    return finished(df.iloc[order], t, same_as="baseline", order=order.tolist())
 
 
 @case
 def predict_new_level(seed=0):
+    """predict() names the column and level; it never uses the reference level."""
     _, df, t = gaussian_data(seed)
     three_levels(df, t)
     new = pd.DataFrame({"x1": 0.0, "x2": 0.0, "x3": 0.0, "g": ["b", "unseen", "c"]})
     return finished(
         df,
         t,
-        "predict",
-        "fit",
-        "predict() names the column and level; it never uses the reference level.",
         newdata=new,
         new_mean=np.array([3.0, np.nan, -1.0]),
         mention=["unseen"],
@@ -93,6 +83,7 @@ def predict_new_level(seed=0):
 
 @case
 def predict_reordered(seed=0):
+    """Match columns by name; one prediction per row, NaN for the gap."""
     _, df, t = gaussian_data(seed)
     three_levels(df, t)
     new = pd.DataFrame(
@@ -101,9 +92,6 @@ def predict_reordered(seed=0):
     return finished(
         df,
         t,
-        "predict",
-        "fit",
-        "Match columns by name; one prediction per row, NaN for the gap.",
         newdata=new,
         new_mean=np.array([0.0, np.nan, 1.0]),
     )
@@ -111,28 +99,24 @@ def predict_reordered(seed=0):
 
 @case
 def awkward_names(seed=0):
+    """The dot takes any column name and reports it unchanged."""
     _, df, t = gaussian_data(seed)
     names = {"x1": "body mass (kg)", "x2": "2nd.dose", "x3": "class"}
     t["coef"] = {names.get(c, c): b for c, b in t["coef"].items()}
     return finished(
         df.rename(columns=names),
         t,
-        "formula",
-        "fit",
-        "The dot takes any column name and reports it unchanged.",
         same_as="baseline",
     )
 
 
 @case
 def wide_dot(seed=0):
+    """Expand the dot without recursion (a parser test: accuracy is not owed)."""
     _, df, t = gaussian_data(seed, n=60, p=1200, n_out=6)
     return finished(
         df,
         t,
-        "formula",
-        "fit_or_refuse",
-        "Expand the dot without recursion (a parser test: accuracy is not owed).",
         tol=np.inf,
         max_false=1.0,
         mention=["rows"],
@@ -141,13 +125,12 @@ def wide_dot(seed=0):
 
 @case
 def stray_text_cell(seed=0):
+    """Say that x2 looks numeric but holds text; do not build 100 dummies."""
     _, df, t = gaussian_data(seed)
     df["x2"] = ["?" if i == 17 else f"{v:.6f}" for i, v in enumerate(df["x2"])]
     return finished(
         df,
         t,
-        "formula",
-        "refuse",
-        "Say that x2 looks numeric but holds text; do not build 100 dummies.",
+        refused=True,
         mention=["x2"],
     )

@@ -3,7 +3,6 @@
 import numpy as np
 
 from .building import (
-    SAME,
     SIGMA,
     add_effect,
     case,
@@ -24,27 +23,27 @@ def _exact(seed, n_out):
 
 @case
 def exact_fit_all(seed=0):
+    """Return the plane, scale 0, no flags from rounding."""
     df, t = _exact(seed, 0)
-    return finished(df, t, "exact", "fit", "Return the plane, scale 0, no flags from rounding.")
+    return finished(df, t)
 
 
 @case
 def exact_fit_60(seed=0):
+    """Return the plane; flag exactly the 40 rows off it."""
     df, t = _exact(seed, 40)
-    return finished(df, t, "exact", "fit", "Return the plane; flag exactly the 40 rows off it.")
+    return finished(df, t)
 
 
 @case
 def constant_y(seed=0):
+    """Intercept only, no flags, and say why."""
     _, df, t = gaussian_data(seed, n_out=0)
     df["y"] = 4.2
     t.update(coef={"Intercept": 4.2}, mean=np.full(len(df), 4.2), sigma=0.0)
     return finished(
         df,
         t,
-        "exact",
-        "fit_or_refuse",
-        "Intercept only, no flags, and say why.",
         tol=1e-4,
         max_false=0.0,
         mention=["constant"],
@@ -70,18 +69,20 @@ def _discrete(seed, draw):
 
 @case
 def tied_y(seed=0):
+    """Keep the trend; do not call every answer other than 3 an outlier."""
+
     def draw(rng, x):  # five-point rating, about 60% of answers are 3
         latent = 3 + 0.4 * x
         return np.clip(np.round(latent + 0.4 * rng.normal(size=x.size)), 1, 5), latent
 
     df, t = _discrete(seed, draw)
-    return finished(
-        df, t, "ties", "fit", "Keep the trend; do not call every answer other than 3 an outlier."
-    )
+    return finished(df, t, warning="TiesWarning")
 
 
 @case
 def zero_inflated_y(seed=0):
+    """Keep the trend, not the plane y = 0; warn that most responses share one value."""
+
     def draw(rng, x):
         level = 6 + 1.5 * x
         return (rng.random(x.size) < 0.4) * (level + rng.normal(size=x.size)), 0.4 * level
@@ -90,9 +91,7 @@ def zero_inflated_y(seed=0):
     return finished(
         df,
         t,
-        "ties",
-        "fit",
-        "Keep the trend, not the plane y = 0; warn that most responses share one value.",
+        warning="TiesWarning",
     )
 
 
@@ -101,14 +100,14 @@ def _x_units(seed, **factors):
     for column, k in factors.items():
         df[column] *= k
         t["coef"][column] /= k
-    return finished(df, t, "units", "fit", SAME, same_as="baseline")
+    return finished(df, t, same_as="baseline")
 
 
 def _y_units(seed, k):
     _, df, t = gaussian_data(seed)
     df["y"] *= k
     t.update(coef={c: b * k for c, b in t["coef"].items()}, mean=t["mean"] * k, sigma=SIGMA * k)
-    return finished(df, t, "units", "fit", SAME, same_as="baseline")
+    return finished(df, t, same_as="baseline")
 
 
 @case
@@ -131,7 +130,7 @@ def _x_offset(seed, spread):
     df["x1"] = 1e9 + spread * df["x1"]
     t["coef"]["x1"] /= spread
     t["coef"]["Intercept"] -= 1e9 * t["coef"]["x1"]
-    return finished(df, t, "units", "fit", SAME, same_as="baseline")
+    return finished(df, t, same_as="baseline")
 
 
 @case
@@ -144,7 +143,7 @@ def y_offset(seed=0):
     _, df, t = gaussian_data(seed)
     add_effect(df, t, 1e9)
     t["coef"]["Intercept"] += 1e9
-    return finished(df, t, "units", "fit", SAME, same_as="baseline")
+    return finished(df, t, same_as="baseline")
 
 
 def _spoil(seed, column, value, count=1):
@@ -159,25 +158,26 @@ def _spoil(seed, column, value, count=1):
 
 @case
 def huge_cell_y(seed=0):
+    """Flag the row; no overflow reaches the estimates."""
     df, t, _ = _spoil(seed, "y", 1e300)
-    return finished(df, t, "wild", "fit", "Flag the row; no overflow reaches the estimates.")
+    return finished(df, t)
 
 
 @case
 def sentinel_x(seed=0):
+    """Flag the -999 rows; x1 keeps its slope."""
     df, t, _ = _spoil(seed, "x1", -999.0, 8)
-    return finished(df, t, "wild", "fit", "Flag the -999 rows; x1 keeps its slope.")
+    return finished(df, t)
 
 
 def _infinite(seed, column):
+    """Refuse, naming the column and row of the infinite value."""
     df, t, rows = _spoil(seed, column, np.inf)
     t["outliers"] = [i for i in t["outliers"] if i not in rows]
     return finished(
         df,
         t,
-        "nonfinite",
-        "fit_or_refuse",
-        "Refuse, naming the column and row of the infinite value.",
+        refused=True,
         either=rows,
         mention=[column],
     )
@@ -189,13 +189,14 @@ def inf_x(seed=0):
 
 
 def _leverage(seed, percent):
+    """Follow the majority and flag the cluster."""
     rng, df, t = gaussian_data(seed, n_out=0)
     rows = np.sort(rng.choice(len(df), percent, replace=False))
     df.loc[rows, ["x1", "x2", "x3"]] = [6.0, 0.0, 0.0] + 0.5 * rng.normal(size=(percent, 3))
     df.loc[rows, "y"] = -12.0 + 0.5 * rng.normal(size=percent)
     t["mean"][rows] = np.nan
     t["outliers"] = rows.tolist()
-    return finished(df, t, "leverage", "fit", "Follow the majority and flag the cluster.")
+    return finished(df, t)
 
 
 @case
