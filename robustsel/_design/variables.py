@@ -73,8 +73,14 @@ class Variables:
         return gaps
 
     def drop_incomplete(self, missing: str, notes: list[Note]) -> Array:
-        """Drop the rows with a gap, note where the gaps are, and mark the rows that remain."""
+        """Drop the rows with a gap, note where the gaps are, and mark the rows that remain.
+
+        With ``missing="keep"``, gaps stay as NaN, and only rows where a transform fails go.
+        """
         gaps, complete = self._gaps(), np.ones(self.table.size, bool)
+        if missing == "keep":
+            gaps = {node: self._undefined(node, absent) for node, absent in gaps.items()}
+            gaps = {node: undefined for node, undefined in gaps.items() if undefined.any()}
         if not gaps:
             return complete
         for node, absent in gaps.items():
