@@ -1,5 +1,7 @@
 """Errors and warnings, and the notes that carry warnings into a summary."""
 
+import sys
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -34,12 +36,20 @@ class ConvergenceWarning(RobustselWarning):
     """A solver stopped before it met its optimality conditions."""
 
 
+class ExtrapolationWarning(RobustselWarning):
+    """A B-spline was evaluated beyond its boundary knots."""
+
+
 class FewRowsWarning(RobustselWarning):
     """There are too few rows to check the model."""
 
 
 class InvalidValueWarning(RobustselWarning):
     """A transform is undefined for some rows, which were left out."""
+
+
+class MissingRowsWarning(RobustselWarning):
+    """A large share of the rows was left out for missing values."""
 
 
 class TiesWarning(RobustselWarning):
@@ -69,6 +79,14 @@ class Note:
     @classmethod
     def warn(cls, category: type[RobustselWarning], text: str) -> "Note":
         return cls(text, category.__name__)
+
+
+def warn_user(text: str, category: type[RobustselWarning]) -> None:
+    """Give a warning as coming from the nearest line outside this package."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("robustsel."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(text, category, stacklevel=level)
 
 
 def listing(items: Iterable[object], most: int = 5) -> str:

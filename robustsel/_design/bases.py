@@ -1,20 +1,32 @@
-"""Transforms that learn from the data: scaling, polynomials, splines and intervals.
+"""Transforms that learn from the data: scaling, polynomials, splines, intervals and dates.
 
 Each takes a dict that it fills with plain numbers on first use and only reads afterwards,
 so new data is transformed exactly as the fitted data was, also after saving.
 """
 
+from collections.abc import Callable
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from .._typing import Array
-from .factors import Categories
+from .columns import DATE_KINDS, as_instants, is_exact, is_narrow, kind_of
+from .factors import Categories, factor
+from .functions import as_numbers
 from .limits import MAX_KNOTS, check_size
 
 State = dict[str, Any]
+
+
+class Extrapolated(NamedTuple):
+    """A basis with some rows beyond its boundary knots."""
+
+    basis: Array
+    rows: int
+    low: float
+    high: float
 
 
 def _refuse_wild(x: Array, most: float) -> None:
@@ -30,8 +42,11 @@ def _refuse_wild(x: Array, most: float) -> None:
                 )
 
 
-def scale(state: State, x: Array, center: Any = True, scale: Any = True, ddof: int = 1) -> Array:
+def scale(state: State, x: Any, center: Any = True, scale: Any = True, *, ddof: int = 1) -> Array:
+    x = as_numbers(x)
     if not state:
+        if not {np.size(center), np.size(scale)} <= {1, x.shape[1] if x.ndim == 2 else 1}:
+            raise ValueError("center= and scale= take one number for each column")
         if center is True:
             _refuse_wild(x, 1e12)
         known = np.where(np.isfinite(x), x, 0.0)
@@ -52,12 +67,18 @@ def center(state: State, x: Array) -> Array:
 def standardize(
     state: State, x: Array, center: bool = True, rescale: bool = True, ddof: int = 0
 ) -> Array:
-    return scale(state, x, center, rescale, ddof)
+    return scale(state, x, center, rescale, ddof=ddof)
 
 
-def poly(state: State, x: Array, degree: int = 1, raw: bool = False) -> Array:
-    """Orthonormal polynomials by their three-term recurrence."""
+def poly(
+    state: State, x: Any, *more: Any, degree: int = 1, raw: bool = False, simple: bool = False
+) -> Array:
+    """Orthonormal polynomials by their three-term recurrence. ``simple`` changes no column."""
+    x = as_numbers(x)
     known = np.isfinite(x)
+    if len(more) > 1:
+        raise ValueError("it takes a column and a degree; name any other argument, as in raw=TRUE")
+    degree = more[0] if more else degree
     if x.ndim > 1 or np.ndim(degree):
         raise ValueError("it takes one column, so write poly(a, 2) * poly(b, 2) for two")
     if degree != int(degree) or not 1 <= degree <= 100:
@@ -82,6 +103,17 @@ def poly(state: State, x: Array, degree: int = 1, raw: bool = False) -> Array:
     return np.column_stack(columns[2:])
 
 
+def _move_inside(knots: Array, low: float, high: float) -> Array:
+    """Move the knots that tie with a boundary an eighth of the way to the next knot.
+
+    A knot on the boundary would cost a basis function. The eighth reproduces R's knots.
+    """
+    for end, other in ((low, high), (high, low)):
+        rest = np.append(knots[knots != end], other)
+        knots = np.where(knots == end, end + (rest[np.abs(rest - end).argmin()] - end) / 8, knots)
+    return knots
+
+
 def _learn_knots(
     state: State, x: Array, n_inner: int | None, knots: Any, bounds: Any, order: int
 ) -> Array:
@@ -90,6 +122,7 @@ def _learn_knots(
             raise ValueError("a spline needs one column of numbers")
         low = known.min() if bounds[0] is None else bounds[0]
         high = known.max() if bounds[1] is None else bounds[1]
+        low, high = sorted((low, high))
         if not low < high:
             raise ValueError("a spline needs at least two distinct values")
         if knots is None:
@@ -97,10 +130,13 @@ def _learn_knots(
                 raise ValueError("df is too small for this spline, or too large for these rows")
             shares = np.linspace(0, 1, int(n_inner or 0) + 2)[1:-1]
             knots = np.quantile(known[(known >= low) & (known <= high)], shares)
+            knots = _move_inside(knots, low, high)
+        knots = np.ravel(knots).astype(float)
         if np.size(knots) > MAX_KNOTS:
             raise ValueError(f"a spline can have at most {MAX_KNOTS:,} inner knots")
-        if not np.all((low <= np.asarray(knots)) & (np.asarray(knots) <= high)):
+        if not np.all((low <= knots) & (knots <= high)):
             raise ValueError(f"the knots must lie between the boundary knots {low:g} and {high:g}")
+        knots = knots[(low < knots) & (knots < high)]  # a given knot on the boundary adds nothing
         state["knots"] = np.sort(np.r_[[low] * order, knots, [high] * order].astype(float))
     check_size(len(x), len(state["knots"]) - order)
     return state["knots"]
@@ -120,19 +156,26 @@ def bs(
     degree: int = 3,
     intercept: bool = False,
     Boundary_knots: Any = None,
+    warn_outside: bool = True,
     *,
     include_intercept: bool = False,
     lower_bound: float | None = None,
     upper_bound: float | None = None,
-) -> Array:
+) -> Array | Extrapolated:
     """B-splines, under R's argument names and patsy's."""
+    x = as_numbers(x)
     if np.ndim(degree) or degree not in range(21):
         raise ValueError("the degree must be a whole number up to 20")
     intercept = intercept or include_intercept
     bounds = (lower_bound, upper_bound) if Boundary_knots is None else Boundary_knots
     n_inner = None if df is None else df - degree - intercept
     all_knots = _learn_knots(state, x, n_inner, knots, bounds, int(degree) + 1)
-    return _b_splines(all_knots, int(degree))(x)[:, 0 if intercept else 1 :]
+    basis = _b_splines(all_knots, int(degree))(x)[:, 0 if intercept else 1 :]
+    low, high = all_knots[[0, -1]]
+    # Single precision can round a fitted value to just beyond the boundary.
+    slack = 1e-6 * (high - low)
+    outside = int(np.sum((x < low - slack) | (x > high + slack))) if warn_outside else 0
+    return Extrapolated(basis, outside, low, high) if outside else basis
 
 
 def ns(
@@ -144,6 +187,7 @@ def ns(
     Boundary_knots: Any = (None, None),
 ) -> Array:
     """Cubic splines that continue as straight lines beyond the boundary knots."""
+    x = as_numbers(x)
     n_inner = None if df is None else df - 1 - intercept
     all_knots = _learn_knots(state, x, n_inner, knots, Boundary_knots, 4)
     splines, ends, first = _b_splines(all_knots, 3), all_knots[[0, -1]], 0 if intercept else 1
@@ -165,6 +209,7 @@ def _regression_spline(cyclic: bool) -> Any:
     ) -> Array:
         import patsy
 
+        x = as_numbers(x)
         spline, known = patsy.cc if cyclic else patsy.cr, np.isfinite(x)
         n_inner = None if df is None else df - 2 + cyclic + (constraints is not None)
         low, *inner, high = _learn_knots(
@@ -188,8 +233,11 @@ def cut(
     labels: Any = None,
     include_lowest: bool = False,
     right: bool = True,
-) -> Categories:
+    dig_lab: int = 3,
+    ordered_result: bool = False,
+) -> Categories | Array:
     """Intervals as a factor. One number asks for that many intervals of equal width."""
+    stored, x = x, as_numbers(x)
     if not state:
         if np.ndim(breaks) == 0:
             if breaks not in range(2, MAX_KNOTS + 1):
@@ -199,9 +247,15 @@ def cut(
             breaks[[0, -1]] += np.array([-1e-3, 1e-3]) * np.ptp(known)
         state["breaks"] = np.sort(np.asarray(breaks, dtype=float))
     edges = state["breaks"]
-    if labels is None:
+    numbered = labels is False
+    if labels is None or numbered:
         digits = next(
-            (d for d in range(3, 17) if len({f"{e:.{d}g}" for e in edges}) == len(edges)), 17
+            (
+                d
+                for d in range(int(dig_lab), 17)
+                if len({f"{e:.{d}g}" for e in edges}) == len(edges)
+            ),
+            17,
         )
         opening, closing = "(]" if right else "[)"
         labels = [f"{opening}{a:.{digits}g},{b:.{digits}g}{closing}" for a, b in pairwise(edges)]
@@ -211,14 +265,49 @@ def cut(
             labels[-1] = labels[-1][:-1] + "]"
     if np.shape(labels) != (len(edges) - 1,) or not np.all(np.diff(edges) > 0):
         raise ValueError("it needs distinct breaks, and one label for each interval")
+    if is_narrow(stored):  # a break at 0.1 means the column's own 0.1
+        x, edges = stored, edges.astype(stored.dtype)
+    elif is_exact(stored) and np.ndim(breaks):
+        x, edges = np.where(np.isnan(x), edges[0], stored), np.array(sorted(breaks), object)
     codes = np.searchsorted(edges, x, "left" if right else "right") - 1
     if include_lowest:
         codes[x == edges[0]], codes[x == edges[-1]] = 0, len(labels) - 1
-    codes[codes >= len(labels)] = -1
-    return Categories(pd.Series(pd.Categorical.from_codes(codes, labels)))
+    codes[(codes >= len(labels)) | pd.isna(stored)] = -1
+    if numbered:
+        return np.where(codes < 0, np.nan, codes + 1.0)
+    numbers = list(range(len(labels)))
+    return factor(Categories(codes, numbers, bool(ordered_result)), numbers, labels)
 
 
-LEARNING = {
+def as_numeric(state: State, x: Any) -> Array:
+    """As in R, dates count days since 1970, times count seconds, and text is read as numbers."""
+    if isinstance(x, Categories) and x.is_text:
+        x = x.values
+    if not isinstance(x, pd.Series):
+        return as_numbers(x)
+    kind = kind_of(x)
+    if not state and kind in DATE_KINDS:
+        # pandas has no type for dates, and holds them as midnights without a zone.
+        instants = as_instants(x).dropna()
+        are_dates = instants.dt.tz is None and instants.equals(instants.dt.normalize())
+        state["seconds"] = 86400 if are_dates else 1
+    if state:
+        instants = as_instants(x)
+        elapsed = instants - pd.Timestamp("1970", tz=None if instants.dt.tz is None else "UTC")
+        return elapsed.dt.total_seconds().to_numpy() / state["seconds"]
+    if kind == "string" and x.dtype == object:
+        numbers = pd.to_numeric(x, errors="coerce")
+        x = numbers if numbers.count() == x.count() else x
+    return as_numbers(x)
+
+
+def as_integer(state: State, x: Any) -> Array:
+    return x if is_exact(x) else np.trunc(as_numeric(state, x))
+
+
+LEARNING: dict[str, Callable[..., Any]] = {
+    "as.numeric": as_numeric,
+    "as.integer": as_integer,
     "cut": cut,
     "scale": scale,
     "center": center,

@@ -13,6 +13,7 @@ from .._typing import Array
 from ..exceptions import DataError, FormulaError, Note
 from .evaluate import Evaluator
 from .frame import Table, as_frame
+from .indicators import factors_and_indicators
 from .layout import fully_coded, margins_of, name_columns
 from .mistakes import is_padding
 from .row_options import choose_rows
@@ -29,7 +30,8 @@ class Design:
 
     ``X`` is (rows, columns) and column-major, with the intercept first. ``Y`` has a column per
     response, and none for a one-sided formula. ``used`` marks these rows among the input's, whose
-    labels are ``index``. ``factors`` maps each factor's name to its levels and its codes.
+    labels are ``index``. ``factors`` maps the name of each factor, and of each numeric
+    variable with two values, to its levels and its codes.
     """
 
     spec: Spec
@@ -64,7 +66,7 @@ class Design:
 
     def factors_in(self, term: Term) -> list[str]:
         """Name the factors among a term's variables."""
-        return [label(variable) for variable in term if variable in self.spec.codings]
+        return [name for name in map(label, term) if name in self.factors]
 
 
 def build_design(
@@ -101,7 +103,7 @@ def build_design(
     variables = Variables(evaluator, terms, responses, expansion)
     used[used] = variables.drop_incomplete(missing, notes)
     values, codings = variables.coded()
-    variables.refuse_totals()
+    notes += evaluator.notes
 
     full = fully_coded(terms, codings, expansion.intercept)
     term_names, column_names, bounds = name_columns(
@@ -122,7 +124,7 @@ def build_design(
         None if row_weights is None else row_weights[used],
         used,
         table.frame.index,
-        {label(node): (coding.levels, values[node]) for node, coding in codings.items()},
+        factors_and_indicators(spec, X, values),
         tuple(notes),
     )
 

@@ -1,29 +1,40 @@
 """Evaluate a formula's expressions on a table. No text is ever handed to ``eval``."""
 
+import sys
 from collections.abc import Mapping
+from copy import copy
 from functools import reduce
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..exceptions import DataError, FormulaError
-from .bases import LEARNING
+from ..exceptions import DataError, ExtrapolationWarning, FormulaError, Note, counted
+from .arguments import match_arguments
+from .bases import LEARNING, Extrapolated
+from .columns import is_exact, is_narrow, tidy_column
 from .factors import CONTRASTS, Categories
-from .frame import Table, tidy_column
-from .functions import BINARY, BUILTINS, UNARY, as_numbers
+from .frame import Table
+from .functions import BINARY, BUILTINS, EXACT_UFUNCS, UNARY
+from .memory import NOT_PLAIN, plain_copy, type_of, with_type
 from .syntax import Node, label, names_in
 
 _CONSTANTS = {"T": True, "F": False, "pi": np.pi, "Inf": np.inf, "NA": np.nan}
+_OURS = BUILTINS | LEARNING
+_COMPARISONS = {"<", ">", "<=", ">=", "==", "!=", "%in%"}
+_MAKE_LEVELS = {"factor", "as.factor", "as.character", "relevel", "interaction", "C"}
+_QUANTILES = ("quantile", "np.quantile", "np.percentile")
+# Importing log from one of these does not redefine it for formulas.
+_NAMESAKES = ("numpy", "math", "builtins", "statistics", "patsy", "patsy.builtins", "pandas")
 _ABSENT = object()
 NOT_SAVED = object()  # stands in a loaded fit for a function that env= did not supply
 
 
 class Evaluator:
-    """Computes variables, and remembers what new data must reuse.
+    """Computes variables, and remembers what new data must reuse: see :mod:`.memory`.
 
-    ``memory`` holds plain data: what each transform learnt, each summary of a column (the mean
-    in ``x - mean(x)``) and the caller's constants. ``borrowed`` holds the caller's functions.
+    ``borrowed`` holds the caller's functions. ``opaque`` says whether the last variable ran code
+    that is not known to treat each row by itself.
     """
 
     def __init__(
@@ -34,81 +45,133 @@ class Evaluator:
         self.fitting = memory is None
         self.memory: dict[str, Any] = {} if memory is None else memory
         self.borrowed: dict[str, Any] = {}
+        self.notes: list[Note] = []
+        self.opaque = False
 
     def variable(self, node: Node) -> Any:
-        """Return a float array with a row per table row, a Series or Categories."""
+        """Return Categories, a matrix, or a column in a form of :mod:`.columns`."""
+        self.opaque = False
+        if node[0] == "name" and node[1] in self.table.positions:
+            return self.table.exact(node[1])
         try:
             with np.errstate(all="ignore"):
                 value = self.value(node)
-                if isinstance(value, Categories):
-                    shape = value.values.shape
-                elif np.ndim(value) == 1:
-                    value = tidy_column(_in_row_order(pd.Series(value)))
-                    shape = value.shape
-                else:
-                    value = np.asarray(value, dtype=float)
-                    shape = value.shape
+                if not isinstance(value, Categories):
+                    value = _as_variable(value)
         except (DataError, FormulaError):
             raise
         except Exception as error:
             raise FormulaError(f"Cannot compute {label(node)}: {error}.") from error
+        shape = value.codes.shape if isinstance(value, Categories) else value.shape
         if shape[:1] != (self.table.size,) or len(shape) > 2 or 0 in shape[1:]:
             raise FormulaError(f"{label(node)} must give one value for each row of the data.")
         return value
 
-    def value(self, node: Node) -> Any:
+    def value(self, node: Node, as_stored: bool = False) -> Any:
+        """Arithmetic is in float64. What is compared or made a level is taken ``as_stored``."""
         match node:
             case ("constant", value):
                 return value
             case ("name", name):
-                return self.lookup(name, calling=False)
+                value = self.lookup(name, calling=False)
+                return value.astype(float) if is_narrow(value) and not as_stored else value
             case ("list", items):
-                return [self.value(item) for item in items]
+                return self._sequence([self.value(item, as_stored) for item in items])
             case ("unary", operator, operand):
-                return UNARY[operator](self.value(operand))
+                return UNARY[operator](self.value(operand, as_stored))
             case ("attribute", owner, name):
-                return _attribute(self.value(owner), name)
-            case ("index", owner, key):
-                return _index(self.value(owner), self.value(key))
+                self.opaque = True
+                return _attribute(self.value(owner, True), name)
             case ("chain", first, links):
-                result = self.value(first)
+                as_stored = as_stored or any(operator in _COMPARISONS for operator, _ in links)
+                result = self.value(first, as_stored)
                 for operator, operand in links:
-                    result = BINARY[operator](result, self.value(operand))
-                return result[()] if isinstance(result, np.ndarray) else result
-        return self.call(node)
-
-    def call(self, node: Node) -> Any:
-        _, callee, argument_nodes, keyword_nodes = node
-        key = label(node)
-        if f"value of {key}" in self.memory:
-            return self.memory[f"value of {key}"]
-        name = callee[1] if callee[0] == "name" else None
-        function = self.value(callee) if name is None else self.lookup(name, calling=True)
-        arguments = [self.value(argument) for argument in argument_nodes]
-        keywords = {word.replace(".", "_"): self.value(value) for word, value in keyword_nodes}
-        if name in LEARNING and function is LEARNING[name]:
-            state = self.memory.setdefault(f"state of {key}", {})
-            return function(state, as_numbers(arguments[0]), *arguments[1:], **keywords)
-        if function is not BUILTINS.get(name or ""):
-            # The caller's functions expect Series, as patsy gives them.
-            arguments = [_as_series(argument, self.table.size) for argument in arguments]
-        result = function(*arguments, **keywords)
-        summary = np.ndim(result) == 0 or name in ("quantile", "np.quantile", "np.percentile")
-        if self.fitting and summary and np.asarray(result).dtype.kind in "fiu":
-            self.memory[f"value of {key}"] = np.asarray(result).tolist()
+                    result = BINARY[operator](result, self.value(operand, as_stored))
+                    self.opaque |= operator == "%in%" and bool(self.columns_of(operand))
+                result = result[()] if isinstance(result, np.ndarray) else result
+                return self._sequence(result) if links[0][0] == ":" else result
+        key = f"value of {label(node)}"
+        if key in self.memory:
+            return self.memory[key]
+        opaque, remembered = self.opaque, len(self.memory)
+        if node[0] == "index":
+            result, self.opaque = _index(self.value(node[1]), self.value(node[2])), True
+        else:
+            result = self._call(node, as_stored)
+        if isinstance(result, Categories) or not self.fitting:
+            return result
+        summary = not pd.api.types.is_list_like(result) or label(node[1]) in _QUANTILES
+        constant = not (self.columns_of(node) or self._is_per_row(result))
+        if (summary or constant) and (kept := plain_copy(result)) is not NOT_PLAIN:
+            # Keep the result alone: of settings["k"], not the rest of the caller's settings.
+            while len(self.memory) > remembered:
+                self.memory.popitem()
+            self.opaque, self.memory[key] = opaque, kept
+            return kept
         return result
+
+    def _sequence(self, values: Any) -> Any:
+        self.opaque |= len(values) == self.table.size  # it may be matched to the rows by position
+        return values
+
+    def _call(self, node: Node, as_stored: bool) -> Any:
+        _, callee, unnamed, named = node
+        name = callee[1] if callee[0] == "name" else ""
+        function = self.lookup(name, calling=True) if name else self.value(callee)
+        ours, ufunc = function is _OURS.get(name), isinstance(function, np.ufunc)
+        as_stored |= (name in _MAKE_LEVELS or name == "cut") if ours else not ufunc
+
+        def argument(part: Node) -> Any:
+            if ours and name in _MAKE_LEVELS and self._is_column(part):
+                return self.table.exact(part[1])  # the coding remembers the levels in use
+            return self.value(part, as_stored)
+
+        arguments = list(map(argument, unnamed))
+        keywords = {word.replace(".", "_"): argument(part) for word, part in named}
+        if not ours:
+            self.opaque |= not (ufunc or name in CONTRASTS)
+            if ufunc and function not in EXACT_UFUNCS:
+                arguments = [x.astype(float) if is_exact(x) else x for x in arguments]
+            return function(*map(self._for_caller, arguments), **keywords)
+        arguments, keywords = match_arguments(function, arguments, keywords)
+        if name in LEARNING:
+            arguments.insert(0, self.memory.setdefault(f"state of {label(node)}", {}))
+        result = function(*arguments, **keywords)
+        if isinstance(result, Extrapolated):
+            text = (
+                f"{label(node)} has {counted(result.rows, 'row')} beyond its boundary knots "
+                f"{result.low:g} and {result.high:g}, where a polynomial can run far off. Use "
+                "ns(), which goes on as a straight line."
+            )
+            self.notes.append(Note.warn(ExtrapolationWarning, text))
+            return result.basis
+        return self._sequence(result) if name == "c" else result
+
+    def _for_caller(self, value: Any) -> Any:
+        """The caller's functions expect Series, as patsy gives them."""
+        if isinstance(value, Categories):
+            return value.values
+        is_column = isinstance(value, np.ndarray) and value.shape == (self.table.size,)
+        return _as_series(value) if is_column else value
+
+    def _is_column(self, node: Node) -> bool:
+        return node[0] == "name" and node[1] in self.table.positions and node[1] not in self.memory
+
+    def _column(self, name: str) -> Any:
+        column, key = self.table.exact(name), f"type of {name}"
+        if not self.fitting:
+            return with_type(column, self.memory.get(key))
+        if fitted := type_of(column, self.table.dtypes[name]):
+            self.memory[key] = fitted
+        return column
 
     def lookup(self, name: str, calling: bool) -> Any:
         if not calling and name in self.memory:
             return self.memory[name]
         if not calling and name in self.table.positions:
-            return self.table.column(name)
-        if calling and (name in LEARNING or name in BUILTINS):
-            own = self.env.get(name)
-            # The caller's own def wins; a library's function of the same name does not.
-            home = getattr(own, "__globals__", {}).get("__name__")
-            if own is None or (self.fitting and home != self.env.get("__name__", "")):
-                return LEARNING.get(name) or BUILTINS[name]
+            return self._column(name)
+        if calling and name in _OURS and not self._is_redefined(name):
+            return _OURS[name]
         if (value := self.from_caller(name, calling)) is not _ABSENT:
             return value
         if name in CONTRASTS:
@@ -121,15 +184,33 @@ class Evaluator:
             return np
         owner, _, attribute = name.rpartition(".")
         if owner and self.knows(owner):
-            return _attribute(self.lookup(owner, calling=False), attribute)
+            return self._member(owner, attribute)
         if calling:
             raise FormulaError(f"The formula calls {name}, which is not defined. Define it first.")
         raise self.table.unknown(name)
 
+    def _member(self, owner: str, attribute: str) -> Any:
+        value = self.lookup(owner, calling=False)
+        if self.columns_of(("name", owner)):
+            self.opaque = True
+            whole = self.memory.get(f"type of {owner}") == ("integer",)
+            if whole and attribute in ("astype", "map") and np.all(value % 1 == 0):
+                value = value if is_exact(value) else value.astype(np.int64)  # so 1, not "1.0"
+            return _attribute(value, attribute)
+        member = _attribute(value, attribute)
+        return self._keep(f"{owner}.{attribute}", member) if self.fitting else member
+
+    def _is_redefined(self, name: str) -> bool:
+        own = self.env.get(name)
+        if not self.fitting:
+            return own is not None
+        modules = (sys.modules.get(module) for module in _NAMESAKES)
+        return callable(own) and all(getattr(module, name, None) is not own for module in modules)
+
     def knows(self, name: str) -> bool:
         root = name.partition(".")[0]
-        spaces = (self.table.positions, self.env, ("np", "numpy"), _CONSTANTS, CONTRASTS, BUILTINS)
-        return any(name in space or root in space for space in spaces)
+        spaces = (self.table.positions, self.env, self.memory, _CONSTANTS, CONTRASTS, _OURS)
+        return root in ("np", "numpy") or any(name in space or root in space for space in spaces)
 
     def from_caller(self, name: str, calling: bool) -> Any:
         value = self.env.get(name, _ABSENT)
@@ -140,20 +221,30 @@ class Evaluator:
             )
         if value is _ABSENT or (calling and not callable(value)):
             return _ABSENT
-        if value is np and name in ("np", "numpy"):
+        if not self.fitting or (value is np and name in ("np", "numpy")):
             return value
         if isinstance(value, pd.DataFrame):  # predict would read it again, and not the new data
             raise FormulaError(f"{name} is a frame. In a formula, name its columns by themselves.")
-        if not isinstance(
-            value, int | float | str | list | tuple | np.generic | np.ndarray | pd.Series
-        ):
-            self.borrowed[name] = value
+        value = self._keep(name, value)
+        if name in self.memory:
             return value
-        per_row = np.shape(value)[:1] in ((len(self.table.frame),), (self.table.size,))
-        if per_row and self.table.size > 3:
+        return self.borrowed.setdefault(name, copy(value) if isinstance(value, Mapping) else value)
+
+    def _keep(self, name: str, value: Any) -> Any:
+        """Fix the caller's data as it is now. Anything else is returned as it came."""
+        if self._is_per_row(value):
             raise FormulaError(f"{name} is not a column. Add it first: data.assign({name}={name}).")
-        self.memory[name] = np.asarray(value).tolist()
-        return self.memory[name]
+        if (kept := plain_copy(value)) is NOT_PLAIN:
+            return value
+        return self.memory.setdefault(name, kept)
+
+    def _is_per_row(self, value: Any) -> bool:
+        if not isinstance(value, list | tuple | np.ndarray | pd.Series) or self.table.size <= 3:
+            return False
+        return getattr(value, "ndim", 1) > 0 and len(value) in (
+            len(self.table.frame),
+            self.table.size,
+        )
 
     def columns_of(self, node: Node) -> list[str]:
         """List the table's columns that an expression reads."""
@@ -161,36 +252,40 @@ class Evaluator:
         for name in names_in(node):
             while name and name not in self.table.positions:
                 name = name.rpartition(".")[0]
-            if name:
+            if name and name not in self.memory:
                 found.append(name)
         return found
 
 
-def _in_row_order(values: pd.Series) -> pd.Series:
-    """Functions get Series numbered by row, so undo any sorting that they did."""
+def _as_variable(value: Any) -> Any:
+    if np.ndim(value) != 1:
+        return np.asarray(value, dtype=float)
+    if isinstance(value, np.ndarray) and value.dtype == float:
+        return value
+    values = pd.Series(value)
+    # Functions get Series numbered by row, so undo any sorting that they did.
     index = values.index
     if index.dtype.kind == "i" and index.sort_values().equals(pd.RangeIndex(len(index))):
         values = values.sort_index()
-    return values.reset_index(drop=True)
+    return tidy_column(values.reset_index(drop=True))
 
 
 def _index(owner: Any, key: Any) -> Any:
-    if not isinstance(owner, np.ndarray | pd.Series | list):
+    if not isinstance(owner, np.ndarray | pd.Series | list | tuple) or isinstance(key, str):
         return owner[key]
     if pd.api.types.infer_dtype(pd.Series(key)) != "boolean":
         raise ValueError("R counts from 1 and Python from 0, so [] takes a condition, no position")
     return np.asarray(owner)[pd.Series(key).fillna(False).to_numpy(dtype=bool)]
 
 
-def _as_series(value: Any, size: int) -> Any:
-    return (
-        pd.Series(value, copy=True)
-        if isinstance(value, np.ndarray) and value.shape == (size,)
-        else value
-    )
+def _as_series(values: Any) -> pd.Series:
+    if not is_exact(values):
+        return pd.Series(values, copy=True)
+    column = pd.Series(values, dtype=object, copy=True)
+    return column if column.hasnans else column.infer_objects()
 
 
 def _attribute(owner: Any, path: str) -> Any:
     if isinstance(owner, np.ndarray) and owner.ndim == 1:
-        owner = pd.Series(owner, copy=True)
+        owner = _as_series(owner)
     return reduce(getattr, path.split("."), owner)

@@ -9,7 +9,7 @@ import pandas as pd
 from .._records import saved_as
 from .._typing import Array
 from ..exceptions import DataError, listing
-from .frame import tidy_text
+from .columns import distinct_cells, is_narrow, objects, tidy_column, tidy_text
 from .limits import check_size
 
 CONTRASTS = ("Treatment", "Sum", "Poly", "Helmert", "Diff")
@@ -17,12 +17,40 @@ CONTRASTS = ("Treatment", "Sum", "Poly", "Helmert", "Diff")
 
 @dataclass(frozen=True)
 class Categories:
-    """Values that a formula marks as categorical."""
+    """A factor's values as codes into its levels, some of which may be unused; -1 is a gap.
 
-    values: pd.Series
-    levels: list[Any] | None = None
+    The faults ``unlisted`` (by ``levels=``) and ``reference`` are judged by :func:`learn_coding`,
+    on the rows of the fit alone. ``is_text`` marks the result of ``as.character``.
+    """
+
+    codes: Array
+    levels: list[Any]
+    ordered: bool = False
+    is_text: bool = False
     contrast: Any = None
     reference: Any = None
+    unlisted: frozenset[Any] = frozenset()
+
+    @property
+    def values(self) -> pd.Series:
+        if self.ordered:
+            return pd.Series(pd.Categorical.from_codes(self.codes, self.levels, ordered=True))
+        return pd.Series(objects([*self.levels, None])[self.codes], dtype=object)
+
+    def counts(self) -> Array:
+        return np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:]
+
+    def used(self) -> list[Any]:
+        pairs = zip(self.levels, self.counts().tolist(), strict=True)
+        return [level for level, count in pairs if count]
+
+    def with_levels(self, levels: list[Any]) -> "Categories":
+        return replace(self, codes=_renumber(self.codes, self.levels, levels), levels=levels)
+
+
+def _renumber(codes: Array, old: list[Any], new: Any) -> Array:
+    numbers = {level: number for number, level in enumerate(new)}
+    return np.array([*(numbers.get(level, -1) for level in old), -1], np.int32).take(codes)
 
 
 @saved_as("Coding")
@@ -40,48 +68,113 @@ class Coding:
 
     def columns(self, codes: Array, full: bool) -> Array:
         """Return a (columns, rows) array, NaN where a code is missing (-1)."""
-        levels = np.arange(len(self.levels))
+        count = len(self.levels)
         if full or self.contrasts is None:
-            shown = levels if full or len(levels) == 1 else np.delete(levels, self.reference)
+            omitted = -1 if full or count == 1 else self.reference
+            shown = np.array([k for k in range(count) if k != omitted], codes.dtype)
             block = (shown[:, None] == codes).astype(float)
         else:
             block = self.contrasts.T[:, codes]
-        block[:, codes < 0] = np.nan
+        if codes.min(initial=0) < 0:
+            block[:, codes < 0] = np.nan
         return block
 
-    def codes(self, values: pd.Series, name: str) -> Array:
+    def codes(self, values: Any, name: str) -> Array:
         """Number each value by its level, and refuse a level that the fit never saw."""
-        codes, seen = pd.factorize(values)
-        numbers = {level: number for number, level in enumerate(self.levels)}
-        found = [_plain(value) for value in seen.tolist()]
-        if unseen := [value for value in found if value not in numbers]:
+        marked = categorise(values)
+        if tuple(marked.levels) == self.levels:
+            return marked.codes
+        known = set(self.levels)
+        nearest = {level: self._nearest(level) for level in marked.used() if level not in known}
+        if unseen := [level for level, found in nearest.items() if found is None]:
             raise DataError(
                 f"{name} has a level that the fit has not seen: {listing(map(repr, unseen))}. "
                 f"Its levels are {listing(map(repr, self.levels), 10)}."
             )
-        return np.array([*(numbers[value] for value in found), -1], dtype=np.int32)[codes]
+        found = [nearest.get(level, level) for level in marked.levels]
+        return _renumber(marked.codes, found, self.levels)
+
+    def _nearest(self, value: Any) -> Any:
+        """Find the one level that is the same fraction, stored with another precision."""
+        if not isinstance(value, float):
+            return None
+        fractions = [level for level in self.levels if isinstance(level, float)]
+        same = [level for level in fractions if plain_level(level) == value]
+        same = same or [level for level in fractions if np.float32(level) == np.float32(value)]
+        return same[0] if len(same) == 1 else None
 
 
-def _plain(level: Any) -> Any:
+def plain_level(level: Any) -> Any:
     """Give a level a type that saves and prints well: 2 for 2.0, text for an interval."""
+    if isinstance(level, float | np.floating):
+        if not float(level).is_integer():
+            # As in R, numbers that agree in 15 digits are one level.
+            level = float(f"{level:.15g}" if isinstance(level, float) else str(level))
+        return int(level) if float(level).is_integer() else level
     if isinstance(level, np.generic):
         level = level.item()
-    if isinstance(level, float) and level.is_integer():
-        return int(level)
-    return level if isinstance(level, int | float) else tidy_text(str(level))
+    return level if level is None or isinstance(level, int) else tidy_text(str(level)) or None
+
+
+def level_text(level: Any) -> str:
+    return str(level).upper() if isinstance(level, bool) else str(level)
+
+
+def _plain_levels(values: Any) -> list[Any]:
+    if not np.ndim(values):
+        return [plain_level(values)]
+    # Iterating over an array keeps the precision of its floats; pandas would widen them.
+    stored = np.asarray(values) if hasattr(values, "dtype") else None
+    return list(map(plain_level, stored if is_narrow(stored) else values))  # type: ignore[arg-type]
+
+
+def _from_cells(codes: Array, cells: list[Any], declared: bool = False) -> Categories:
+    levels = [level for level in dict.fromkeys(cells) if level is not None]
+    if not declared:
+        levels.sort(key=lambda level: (isinstance(level, str), level))
+    return Categories(_renumber(codes, cells, levels), levels)
+
+
+def categorise(x: Any) -> Categories:
+    """Find the levels of any column: those that it declares, or else its values in order."""
+    if isinstance(x, Categories):
+        return x
+    column = x if isinstance(x, pd.Series) else pd.Series(x)
+    if isinstance(column.dtype, pd.StringDtype):
+        return _from_cells(*distinct_cells(column))
+    values = tidy_column(column)
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        marked = _from_cells(values.array.codes, _plain_levels(values.dtype.categories), True)
+        return replace(marked, ordered=True) if values.dtype.ordered else marked
+    codes, cells = pd.factorize(values.array if isinstance(values, pd.Series) else values)
+    cells = cells.astype(values.dtype) if is_narrow(values) else cells.tolist()
+    return _from_cells(codes, list(map(plain_level, cells)))
+
+
+def as_factor(x: Any) -> Categories:
+    return replace(categorise(x), is_text=False)
 
 
 def factor(x: Any, levels: Any = None, labels: Any = None) -> Categories:
-    marked = x if isinstance(x, Categories) else Categories(pd.Series(x))
-    if levels is not None:
-        marked = replace(marked, levels=[_plain(level) for level in levels])
-    if labels is None:
-        return marked
-    if marked.levels is None:
-        raise ValueError("labels= needs levels=, so that new data gets the same labels")
-    renamed = dict(zip(marked.levels, labels, strict=True))
-    values = marked.values.astype(object).map(lambda v: renamed.get(v, v))
-    return Categories(values, list(map(_plain, labels)))
+    marked = as_factor(x)
+    if levels is None:
+        if labels is not None:
+            raise ValueError("labels= needs levels=, so that new data gets the same labels")
+        return marked.with_levels(marked.used())
+    listed = _plain_levels(levels)
+    unlisted = sorted(set(marked.used()).difference(listed), key=str)
+    names = listed if labels is None else _plain_levels(labels)
+    if len(names) != len(listed):
+        raise ValueError("it needs one label for each level")
+    codes = _renumber(marked.codes, marked.levels, listed + unlisted)
+    named = _from_cells(codes, names + unlisted, declared=True)
+    return replace(marked, codes=named.codes, levels=named.levels, unlisted=frozenset(unlisted))
+
+
+def as_character(x: Any) -> Categories:
+    """Text, whose levels sort as text: 10 comes before 2."""
+    marked = categorise(x)
+    return replace(_from_cells(marked.codes, list(map(level_text, marked.levels))), is_text=True)
 
 
 def patsy_factor(x: Any, contrast: Any = None, levels: Any = None) -> Categories:
@@ -90,64 +183,55 @@ def patsy_factor(x: Any, contrast: Any = None, levels: Any = None) -> Categories
 
 def relevel(x: Any, ref: Any) -> Categories:
     """As in R, text names a level and a number counts the levels from 1."""
-    return replace(factor(x), reference=_plain(ref))
+    marked, ref = as_factor(x), plain_level(ref)
+    if type(ref) is int:
+        first = marked.levels[ref - 1 : ref] if ref > 0 else []
+    else:
+        first = [level for level in marked.levels if str(ref) in (str(level), level_text(level))]
+    moved = marked.with_levels(first + [level for level in marked.levels if level not in first])
+    return replace(moved, reference=(ref, first))
 
 
-def interaction(*parts: Any, sep: str = ".") -> Categories:
-    """One factor with a level for each combination that occurs, the first part varying fastest."""
-    factors = [factor(part) for part in parts]
-    orders = [{level: k for k, level in enumerate(_levels(f, "interaction"))} for f in factors]
-    known = ~np.any([f.values.isna() for f in factors], axis=0)
-    rows = list(zip(*(map(_plain, f.values[known]) for f in factors), strict=True))
-    names = {row: sep.join(map(str, row)) for row in set(rows)}
-    if len(set(names.values())) < len(names):
+def interaction(
+    *parts: Any, drop: bool = False, sep: str = ".", lex_order: bool = False
+) -> Categories:
+    """One factor with a level for each combination that occurs, so ``drop`` changes nothing."""
+    factors = [categorise(part) for part in parts]
+    codes = np.column_stack([each.codes for each in factors])
+    known, step = (codes >= 0).all(axis=1), 1 if lex_order else -1
+    cells, numbers = np.unique(codes[known, ::step], axis=0, return_inverse=True)
+    names = [
+        sep.join(str(each.levels[k]) for each, k in zip(factors, cell, strict=True))
+        for cell in cells[:, ::step].tolist()
+    ]
+    if len(set(names)) < len(names):
         raise ValueError("two combinations get the same name, so pass another sep=")
-    ranked = sorted(names, key=lambda row: list(map(dict.get, orders, row))[::-1])
-    values = np.full(len(known), None, dtype=object)
-    values[known] = [names[row] for row in rows]
-    return Categories(pd.Series(values), [names[row] for row in ranked])
-
-
-def _levels(marked: Categories, name: str) -> list[Any]:
-    """List the levels in use, with the reference first."""
-    used = {_plain(value) for value in marked.values.dropna().unique().tolist()}
-    if marked.levels is not None:
-        if unlisted := used.difference(marked.levels):
-            raise DataError(
-                f"{name} has values that levels= omits: {listing(sorted(map(str, unlisted)))}."
-            )
-        order = marked.levels
-    elif isinstance(marked.values.dtype, pd.CategoricalDtype):
-        order = [_plain(level) for level in marked.values.cat.categories]
-    else:
-        order = sorted(used, key=lambda level: (isinstance(level, str), level))
-    levels = [level for level in dict.fromkeys(order) if level in used]
-    if (reference := marked.reference) is None:
-        return levels
-    if type(reference) is int:
-        first = [level for k, level in enumerate(dict.fromkeys(order), 1) if k == reference]
-    else:
-        first = [level for level in levels if str(level) == str(reference)]
-    if not used.intersection(first):
-        raise DataError(
-            f"{name} has no level {reference!r}; it has {listing(levels)}. "
-            "Name a level in quotes, because a bare number is its position."
-        )
-    return first + [level for level in levels if level not in first]
+    combined = np.full(len(codes), -1, np.int32)
+    combined[known] = numbers.ravel()
+    return Categories(combined, names)
 
 
 def learn_coding(marked: Categories, name: str) -> Coding:
     """Find the levels in use and their contrasts."""
-    levels = _levels(marked, name)
+    levels = marked.used()
+    if unlisted := marked.unlisted.intersection(levels):
+        raise DataError(
+            f"{name} has values that levels= omits: {listing(sorted(map(str, unlisted)))}."
+        )
+    if marked.reference is not None and set(marked.reference[1]).isdisjoint(levels):
+        raise DataError(
+            f"{name} has no level {marked.reference[0]!r}; it has {listing(levels)}. "
+            "Name a level in quotes, because a bare number is its position."
+        )
     if len(levels) == 1:
         # One constant column, which the estimators set aside by name.
         return Coding(tuple(levels), (f"[{levels[0]}]",))
     if marked.contrast is not None:
         check_size(len(levels), len(levels))
         return _patsy_coding(marked.contrast, levels, name)
-    if all(isinstance(level, bool) for level in levels) and levels == [False, True]:
+    if levels == [False, True] and all(isinstance(level, bool) for level in levels):
         return Coding(tuple(levels), ("",))
-    return Coding(tuple(levels), tuple(f"[T.{level}]" for level in levels[1:]))
+    return Coding(tuple(levels), tuple([f"[T.{level}]" for level in levels[1:]]))
 
 
 def _patsy_coding(contrast: Any, levels: list[Any], name: str) -> Coding:

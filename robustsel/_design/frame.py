@@ -1,11 +1,9 @@
-"""Read the columns of a user's frame as numbers or as categories, or say why they are neither."""
+"""Read the columns of a user's frame by name, or say why one is not there."""
 
 import re
-import unicodedata
-from collections.abc import Iterator, Mapping
-from decimal import Decimal
+from collections.abc import Iterator
+from copy import copy
 from difflib import get_close_matches
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -13,44 +11,13 @@ import pandas as pd
 
 from .._typing import Array
 from ..exceptions import DataError, FormulaError, listing
+from .columns import float_type, may_be_rounded, tidy_column, tidy_text
+from .containers import as_frame
 from .syntax import quote
 
+__all__ = ["Table", "as_frame"]
+
 _PIECE = 2_000_000  # the most cells in a temporary copy
-
-
-def as_frame(data: Any) -> pd.DataFrame:
-    """View a pandas, polars or Arrow table, named columns or a single row as a pandas frame."""
-    if isinstance(data, pd.DataFrame):
-        return data
-    if isinstance(data, pd.Series):
-        return data.to_frame().T
-    if isinstance(data, Mapping):
-        try:
-            one_row = data and all(map(pd.api.types.is_scalar, data.values()))
-            return pd.DataFrame(dict(data), index=[0] if one_row else None)
-        except (ValueError, TypeError) as error:
-            shapes = listing(f"{name} {np.shape(column)}" for name, column in data.items())
-            raise DataError(f"The columns must be vectors of one length; got {shapes}.") from error
-    if isinstance(data, np.ndarray) and data.dtype.names:
-        return pd.DataFrame(data)
-    if hasattr(data, "get_columns"):
-        return pd.DataFrame({column.name: _from_polars(column) for column in data.get_columns()})
-    if hasattr(data, "column_names") and hasattr(data, "to_pandas"):
-        return data.to_pandas()
-    raise DataError(
-        f"The data must be a DataFrame or a dict of columns, not {type(data).__name__}. "
-        "Wrap it in pandas.DataFrame."
-    )
-
-
-def _from_polars(column: Any) -> Any:
-    """Convert without pyarrow, which polars' own conversion needs."""
-    kind = type(column.dtype).__name__
-    if kind == "Enum":
-        return pd.Categorical(column.to_list(), column.dtype.categories.to_list())
-    if kind in ("List", "Array", "Struct"):
-        return column.to_list()
-    return pd.Categorical(column.to_list()) if kind == "Categorical" else column.to_numpy()
 
 
 class Table:
@@ -71,8 +38,8 @@ class Table:
                 f"More than one column is named {listing(names[names.duplicated()].unique())}. "
                 "Give each column its own name."
             )
-        types = zip(self.names, frame.dtypes.tolist(), strict=True)
-        numeric = {name: dtype for name, dtype in types if dtype.kind in "fiu"}
+        self.dtypes = dict(zip(self.names, frame.dtypes.tolist(), strict=True))
+        numeric = {name: dtype for name, dtype in self.dtypes.items() if dtype.kind in "fiu"}
         self.plain = {name: number for number, name in enumerate(numeric)}
         kinds = set(numeric.values())
         if not all(getattr(dtype, "isnative", True) for dtype in kinds):
@@ -88,6 +55,13 @@ class Table:
         if not chosen.all():
             self.rows = np.flatnonzero(chosen) if self.rows is None else self.rows[chosen]
             self.size = len(self.rows)
+
+    def take(self, rows: Array | None) -> "Table":
+        """Return a table of these of its rows, by position; for None, of all the frame's rows."""
+        other = copy(self)
+        other.rows = rows if rows is None or self.rows is None else self.rows[rows]
+        other.size = len(self.frame if rows is None else rows)
+        return other
 
     def row_label(self, row: int) -> Any:
         position = row if self.rows is None else self.rows[row]
@@ -117,14 +91,29 @@ class Table:
             piece = slice(first, first + step)
             yield piece, self.numbers(names[piece])
 
+    def series(self, name: str) -> pd.Series:
+        """Return a column as the user holds it."""
+        position = self.positions[name]
+        named = self.frame.columns[position] == name  # a lookup by name is twice as fast
+        column = self.frame[name] if named is True else self.frame.iloc[:, position]
+        return column if self.rows is None else column.iloc[self.rows]
+
+    def exact(self, name: str) -> Any:
+        """Read a column without changing any value, in a form of :mod:`.columns`."""
+        if name in self.plain:
+            floats, dtype = self.numbers([name])[0], self.dtypes[name]
+            if dtype.kind == "f":
+                return floats.astype(float_type(dtype), copy=False)
+            if not may_be_rounded(floats):
+                return floats
+        return tidy_column(self.series(name).reset_index(drop=True))
+
     def column(self, name: str) -> Any:
-        """Read a column as a float array if it holds numbers, and otherwise as a Series."""
+        """Read a column as a float64 array if it holds numbers, and otherwise as a Series."""
         if name in self.plain:
             return self.numbers([name])[0]
-        column = self.frame.iloc[:, self.positions[name]]
-        if self.rows is not None:
-            column = column.iloc[self.rows]
-        return tidy_column(column.reset_index(drop=True))
+        values = self.exact(name)
+        return values.astype(float) if isinstance(values, np.ndarray) else values
 
     def unknown(self, name: str) -> FormulaError:
         return FormulaError(f"The data has no column {quote(name)}. {self._hint(name)}")
@@ -144,28 +133,3 @@ class Table:
         folded = {column.strip().casefold(): column for column in self.names}
         close = get_close_matches(name.casefold(), list(folded), n=1, cutoff=0.4)
         return f"Did you mean {quote(folded[close[0]])}?" if close else columns
-
-
-def tidy_text(text: str) -> str:
-    """Remove what cannot be seen: padding, stray marks and the two spellings of an accent."""
-    return unicodedata.normalize("NFC", text.strip().strip("\ufeff\u200b\0").strip())
-
-
-def tidy_column(column: pd.Series) -> Any:
-    """Turn any numeric column into floats, and tidy text; a blank cell becomes a gap."""
-    if isinstance(column.dtype, pd.CategoricalDtype) or column.dtype.kind in "bmMc":
-        return column
-    if pd.api.types.is_numeric_dtype(column.dtype):
-        return column.to_numpy(dtype=float, na_value=np.nan)
-    try:
-        codes, values = pd.factorize(column)
-    except (TypeError, NotImplementedError) as error:
-        raise DataError(
-            f"Column {column.name} holds lists or other containers. Split it into columns of "
-            "single values, or leave it out."
-        ) from error
-    cells = [(tidy_text(v) or None) if isinstance(v, str) else v for v in values.tolist()]
-    if all(isinstance(v, Real | Decimal | None) and not isinstance(v, bool) for v in cells):
-        return np.array([*cells, None], dtype=float)[codes]
-    table = np.fromiter([*cells, None], dtype=object, count=len(cells) + 1)
-    return pd.Series(table[codes], name=column.name, dtype=object)

@@ -2,10 +2,8 @@
 
 from typing import Any
 
-import pandas as pd
-
 from .._typing import Array
-from .factors import Categories, Coding, learn_coding
+from .factors import Coding, categorise, learn_coding
 from .frame import Table, as_frame
 
 
@@ -19,6 +17,6 @@ def read_grouping(data: Any, name: str, rows: Array | None = None) -> tuple[Codi
         raise table.unknown(name)
     if rows is not None:
         table.keep(rows)
-    values = pd.Series(table.column(name))
-    coding = learn_coding(Categories(values), name)
+    values = categorise(table.series(name))
+    coding = learn_coding(values, name)
     return coding, coding.codes(values, name)

@@ -9,6 +9,8 @@ import pandas as pd
 
 from .._typing import Array
 from ..exceptions import DataError, listing
+from .columns import DATE_KINDS, kind_of
+from .factors import Categories, categorise
 from .frame import Table
 from .syntax import quote
 
@@ -22,40 +24,46 @@ _DATE = re.compile(
     r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
     rf"|\d\d?[- ]{_MONTH}[- ]\d\d(?:\d\d)?|{_MONTH} \d\d?,? \d{{4}}|\d\d?:\d\d:\d\d)(?:[ t].*)?"
 )
-_DATE_KINDS = ("date", "datetime", "datetime64", "period", "time", "timedelta")
+_DIGIT = re.compile(r"\d")
 _COUNTERS = {"", "index", "level_0", "rownames", "row.names", "...1", "id", "ID", "Id"}
 _MOST_CODES = 30  # more distinct numbers than this, held as text, are measurements
 _MOST_DOSES = 12  # likewise for numbers with a unit
 _LONGEST = 40  # characters that can still be a number or a date
 
 
-def check_is_category(column: pd.Series, name: str, table: Table, remedy: str) -> None:
+def checked_categories(column: pd.Series, name: str, table: Table, remedy: str) -> Categories:
     """Refuse text that is really numbers, dates or row labels, before it becomes dummies."""
-    present = column.dropna()
-    if column.dtype.kind in "mM" or pd.api.types.infer_dtype(present) in _DATE_KINDS:
-        raise _dates_error(name, remedy)
-    if column.dtype.kind == "c":
-        raise DataError(f"Column {name} holds complex numbers. Use its real part or {remedy}.")
-    counts = present.value_counts(sort=False)
-    counts = counts[counts > 0]
-    declared = isinstance(column.dtype, pd.CategoricalDtype)
-    cells, sizes = [] if declared else list(map(str, counts.index)), counts.to_numpy()
+    dtype = column.dtype
+    declared = isinstance(dtype, pd.CategoricalDtype)
+    if not declared and not isinstance(dtype, pd.StringDtype):
+        if dtype.kind in "mM" or kind_of(column) in (*DATE_KINDS, "period", "time", "timedelta"):
+            raise _dates_error(name, remedy)
+        if dtype.kind == "c":
+            raise DataError(f"Column {name} holds complex numbers. Use its real part or {remedy}.")
+    marked = categorise(column)
+    cells = [] if declared else list(map(str, marked.levels))
     texts = [" ".join(unicodedata.normalize("NFKC", cell).casefold().split()) for cell in cells]
-    if texts and 2 * sizes[_matches(_DATE, texts)].sum() > len(present):
-        raise _dates_error(name, remedy)
-    if texts and _are_numbers(texts, sizes):
-        row = int(pd.to_numeric(present, errors="coerce").isna().idxmax())
-        raise DataError(
-            f"Column {name} looks numeric but holds text, such as {present[row]!r} in row "
-            f"{table.row_label(row)}. Convert it to numbers (see na_values=, decimal= and "
-            f"thousands= in pandas.read_csv), or write factor({name}) if these are categories."
-        )
-    if len(counts) > max(0.8 * len(present), 4):
-        raise DataError(
-            f"Column {name} has {len(counts):,} different values in {len(present):,} rows, such as "
-            f"{counts.index[0]!r}, so it labels the rows. Make it the index, or {remedy}."
-        )
+    if _DIGIT.search("".join(texts)):
+        sizes = marked.counts()
+        if 2 * sizes[_matches(_DATE, texts)].sum() > sizes.sum():
+            raise _dates_error(name, remedy)
+        if _are_numbers(texts, sizes):
+            present = marked.values.dropna()
+            row = int(pd.to_numeric(present, errors="coerce").isna().idxmax())
+            raise DataError(
+                f"Column {name} looks numeric but holds text, such as {present[row]!r} in row "
+                f"{table.row_label(row)}. Convert it to numbers (see na_values=, decimal= and "
+                f"thousands= in pandas.read_csv), or write factor({name}) if these are categories."
+            )
+    if len(marked.levels) > 4:
+        levels, rows = marked.used(), np.count_nonzero(marked.codes >= 0)
+        if len(levels) > max(0.8 * rows, 4):
+            raise DataError(
+                f"Column {name} has {len(levels):,} different values in {rows:,} rows, such as "
+                f"{levels[0]!r}, so it labels the rows. Make it the index, or {remedy}."
+            )
     _check_spellings(cells, texts, name)
+    return marked
 
 
 def _matches(pattern: re.Pattern[str], texts: list[str]) -> Array:
@@ -78,7 +86,7 @@ def _check_spellings(cells: list[str], texts: list[str], name: str) -> None:
     spellings: dict[str, list[str]] = {}
     for cell, text in zip(cells, texts, strict=True):
         spellings.setdefault(text.rstrip("."), []).append(cell)
-    for word, found in spellings.items():
+    for word, found in spellings.items() if len(spellings) < len(cells) else ():
         # Case carries meaning in short codes and in genotypes such as AaBb.
         ordinary = (c.islower() or c.isupper() or c.istitle() or " " in c for c in found)
         if len(found) > 1 and (len(word) > 2 or word == "no") and all(ordinary):
@@ -118,29 +126,3 @@ def refuse_row_numbers(names: Iterable[str], table: Table) -> None:
 
 def _counts_rows(values: Array) -> bool:
     return len(values) > 4 and bool(np.all(np.diff(np.sort(values)) == 1))
-
-
-def refuse_totals(names: list[str], table: Table) -> None:
-    """Refuse a last row that is the sum of the others in the first column and in most others."""
-    if len(names) < 2 or table.size < 6 or not _ends_in_total(table.column(names[0])):
-        return
-    summed = [name for name in dict.fromkeys(names) if _ends_in_total(table.column(name))]
-    if len(summed) > max(len(set(names)) / 2, 1):
-        raise DataError(
-            f"The last row, {table.row_label(table.size - 1)}, holds the totals of "
-            f"{listing(summed)}. Drop that row, or leave it out with subset=."
-        )
-
-
-def _ends_in_total(values: Array) -> bool:
-    rest, last = values[:-1], float(values[-1])
-    with np.errstate(over="ignore", invalid="ignore"):
-        error = abs(float(rest.sum()) - last)
-    if not error < 0.01 * abs(last) or (rest == last).any():
-        return False
-    # A total of rounded cells is a little off, but then it must also stand out.
-    sizes = np.abs(rest)
-    return bool(
-        error
-        < (0.02 if abs(last) > 2 * sizes.max() else 1e-9) * np.median(sizes) + 1e-12 * abs(last)
-    )

@@ -8,8 +8,9 @@ import pandas as pd
 
 from .._typing import Array
 from ..exceptions import DataError, Note, counted, listing
+from .columns import tidy_column
 from .evaluate import Evaluator
-from .frame import Table, tidy_column
+from .frame import Table
 from .functions import as_numbers
 from .syntax import parse_expression
 

@@ -11,11 +11,12 @@ import pandas as pd
 
 from .._records import saved_as
 from .._typing import Array
-from ..exceptions import DataError
+from ..exceptions import DataError, ExtrapolationWarning, warn_user
 from .evaluate import Evaluator
-from .factors import Categories, Coding
+from .factors import Coding
 from .frame import Table, as_frame
 from .functions import as_numbers
+from .row_dependence import new_variable
 from .syntax import Node, label
 from .terms import Term
 
@@ -70,14 +71,14 @@ class Spec:
                 plain_names.append(term[0][1])
                 plain_columns.append(start)
                 continue
-            block = np.ones((1, table.size))
-            for variable in term:
-                if variable in self.codings:
-                    part = self.codings[variable].columns(
-                        values[variable], (number, variable) in full
-                    )
-                else:
-                    part = np.atleast_2d(values[variable].T)
+            parts = [
+                self.codings[variable].columns(values[variable], (number, variable) in full)
+                if variable in self.codings
+                else np.atleast_2d(values[variable].T)
+                for variable in term
+            ]
+            block = parts[0]
+            for part in parts[1:]:
                 # As in R, the first variable of an interaction varies fastest.
                 with np.errstate(over="ignore", invalid="ignore"):
                     block = (part[:, None] * block).reshape(len(part) * len(block), table.size)
@@ -108,6 +109,8 @@ class Spec:
         matrix = self.matrix(table, values, wanted)
         offset = sum((self._read(evaluator, node) for node in self.offsets), np.zeros(table.size))
         refuse_infinite(matrix, self.column_names, table)
+        for note in evaluator.notes:
+            warn_user(note.text, ExtrapolationWarning)
         return matrix, offset, table.frame.index
 
     def new_weights(self, data: Any) -> Array | None:
@@ -124,13 +127,12 @@ class Spec:
         table = Table(as_frame(data))
         if column not in table.positions:
             raise table.unknown(column)
-        return Coding(levels, ()).codes(pd.Series(table.column(column)), column)
+        return Coding(levels, ()).codes(table.series(column), column)
 
     def _read(self, evaluator: Evaluator, variable: Node) -> Array:
-        value = evaluator.variable(variable)
+        value = new_variable(evaluator, variable)
         if variable in self.codings:
-            series = value.values if isinstance(value, Categories) else pd.Series(value)
-            return self.codings[variable].codes(series, label(variable))
+            return self.codings[variable].codes(value, label(variable))
         try:
             numbers = as_numbers(value)
         except ValueError as error:

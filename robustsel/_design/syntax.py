@@ -14,6 +14,7 @@ A run of operators of one precedence is a single flat chain, so long sums do not
 import keyword
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from ..exceptions import FormulaError
@@ -63,6 +64,11 @@ def parse_formula(text: str) -> tuple[Node | None, Node]:
             f"The formula must be text such as 'y ~ .', not {type(text).__name__}. "
             "It comes first, and the data second."
         )
+    return _parse_formula(text)
+
+
+@lru_cache(maxsize=16)
+def _parse_formula(text: str) -> tuple[Node | None, Node]:
     parser = _Parser(text)
     left = None if parser.at("~") else parser.expression()
     if parser.kind == "end":
@@ -135,7 +141,7 @@ class _Parser:
         self.deepen()
         if self.kind == "operator" and self.value in _UNARY:
             operator = self.advance()
-            node: Node = ("unary", operator, self.expression(max(above, _UNARY[operator])))
+            node: Node = ("unary", operator, self.expression(_UNARY[operator]))
         else:
             node = self.suffixes(self.atom())
         while (level := self.precedence()) > above:
@@ -153,7 +159,7 @@ class _Parser:
     def atom(self) -> Node:
         if self.kind == "number":
             digits = self.advance().rstrip("L")
-            whole = digits.isdecimal() and len(digits) < 19
+            whole = digits.isdecimal() and len(digits) < 40
             return ("constant", int(digits) if whole else float(digits))
         if self.kind == "string":
             return ("constant", _unescape(self.advance()[1:-1]))
@@ -251,21 +257,26 @@ def _source(node: Node, above: int = 0) -> str:
     return f"({text})" if level <= above else text
 
 
+def children(node: Node) -> tuple[Node, ...]:
+    """The expressions directly within one. A call's first is its function."""
+    match node:
+        case ("list", items):
+            return items
+        case ("call", function, arguments, keywords):
+            return function, *arguments, *(value for _, value in keywords)
+        case ("chain", first, links):
+            return first, *(operand for _, operand in links)
+    return tuple(part for part in node[1:] if isinstance(part, tuple))
+
+
 def names_in(node: Node, methods: bool = True) -> Iterator[str]:
     """Yield every name that an expression reads as a value, or with ``methods`` as ``x.f()``."""
-    match node:
-        case ("name", name):
-            yield name
-            return
-        case ("list", items):
-            children = items
-        case ("call", function, arguments, keywords):
-            # The "function" x.abs of x.abs() reads the column x.
-            plain = function[0] == "name" and not (methods and "." in function[1])
-            children = (*([] if plain else [function]), *arguments, *(v for _, v in keywords))
-        case ("chain", first, links):
-            children = (first, *(operand for _, operand in links))
-        case _:
-            children = tuple(part for part in node[1:] if isinstance(part, tuple))
-    for child in children:
-        yield from names_in(child, methods)
+    if node[0] == "name":
+        yield node[1]
+        return
+    parts = children(node)
+    # The "function" x.abs of x.abs() reads the column x.
+    if node[0] == "call" and parts[0][0] == "name" and not (methods and "." in parts[0][1]):
+        parts = parts[1:]
+    for part in parts:
+        yield from names_in(part, methods)

@@ -8,14 +8,18 @@ import numpy as np
 import pandas as pd
 
 from .._typing import Array
-from ..exceptions import DataError, InvalidValueWarning, Note, counted, listing
+from ..exceptions import DataError, InvalidValueWarning, MissingRowsWarning, Note, counted, listing
 from .evaluate import Evaluator
 from .factors import Categories, Coding, learn_coding
 from .functions import as_numbers
-from .mistakes import check_is_category, refuse_row_numbers, refuse_totals
+from .mistakes import checked_categories, refuse_row_numbers
+from .row_dependence import fitted_variable
 from .spec import refuse_infinite
 from .syntax import Node, label, quote
 from .terms import Expansion, Term
+from .totals import refuse_totals
+
+_LARGE_LOSS = 0.3  # the share of rows whose loss to gaps is announced
 
 
 class Variables:
@@ -33,6 +37,7 @@ class Variables:
         self.plain: list[str] = []
         others = dict.fromkeys([*responses, *expansion.offsets])
         self.numeric = set(others)
+        self.responses = set(responses)
         self.typed = {*expansion.typed, *responses}
         for term in terms:
             if len(term) == 1 and term[0][0] == "name" and term[0][1] in table.plain:
@@ -43,14 +48,27 @@ class Variables:
         self.values = {node: self._read(node) for node in others}
 
     def _read(self, node: Node) -> Any:
-        if node[0] == "name" and node[1] in self.table.plain:
-            return self.table.column(node[1])
-        value = self.evaluator.variable(node)
-        if isinstance(value, pd.Series) and pd.api.types.infer_dtype(value) != "boolean":
+        table = self.table
+        if node[0] == "name" and node[1] in table.plain:
+            return table.column(node[1])
+        if node[0] == "name" and isinstance(table.dtypes.get(node[1]), pd.StringDtype):
+            value = table.series(
+                node[1]
+            )  # its levels are tidied, which is less work than its cells
+        elif node in self.responses:
+            value = self.evaluator.variable(node)
+        else:
+            value = fitted_variable(self.evaluator, node)
+        if isinstance(value, np.ndarray):
+            value = value.astype(float, copy=False)
+        elif isinstance(value, pd.Series):
             remedy = "leave it out" + f" with '- {_typed(node)}'" * (node not in self.typed)
-            check_is_category(value, _typed(node), self.table, remedy)
+            marked = checked_categories(value, _typed(node), table, remedy)
+            value = value if node in self.numeric and marked.levels else marked
         if node not in self.numeric:
-            return Categories(value) if isinstance(value, pd.Series) else value
+            return value
+        if isinstance(value, Categories) and not value.levels:
+            return np.full(table.size, np.nan)
         try:
             return as_numbers(value).reshape(self.table.size)
         except (ValueError, TypeError) as error:
@@ -63,7 +81,7 @@ class Variables:
         gaps = {}
         for node, value in self.values.items():
             is_factor = isinstance(value, Categories)
-            absent = value.values.isna().to_numpy() if is_factor else np.isnan(value)
+            absent = value.codes < 0 if is_factor else np.isnan(value)
             if absent.any():
                 gaps[node] = absent.reshape(self.table.size, -1).any(axis=1)
         for piece, block in self.table.pieces(self.plain):
@@ -82,6 +100,7 @@ class Variables:
             gaps = {node: self._undefined(node, absent) for node, absent in gaps.items()}
             gaps = {node: undefined for node, undefined in gaps.items() if undefined.any()}
         if not gaps:
+            self._refuse_totals(complete)
             return complete
         for node, absent in gaps.items():
             undefined = self._undefined(node, absent)
@@ -106,15 +125,44 @@ class Variables:
                 f"No complete row is left: values are missing or undefined in {where}. "
                 f"Leave out {_typed(worst[0])}, or fill its gaps."
             )
+        self._refuse_totals(complete)
         count = counted(int((~complete).sum()), "row")
-        notes.append(Note(f"{count} left out for missing values in {where}."))
+        notes.append(
+            self._loss_note(gaps, complete, f"{count} left out for missing values in {where}.")
+        )
         self.table.keep(complete)
         for node, value in self.values.items():
             is_factor = isinstance(value, Categories)
             self.values[node] = (
-                replace(value, values=value.values[complete]) if is_factor else value[complete]
+                replace(value, codes=value.codes[complete]) if is_factor else value[complete]
             )
         return complete
+
+    def _loss_note(self, gaps: dict[Node, Array], complete: Array, text: str) -> Note:
+        """Warn of a large loss, and refuse one that comes from a column that nobody asked for."""
+        if complete.mean() > 1 - _LARGE_LOSS:
+            return Note(text)
+        # Wholly empty rows, as a spreadsheet leaves them, are no loss.
+        frame, rows = self.table.frame, self.table.rows
+        filled = frame.notna().to_numpy().any(axis=1)[slice(None) if rows is None else rows]
+        wanted = filled.copy()
+        for node in self.typed.intersection(gaps):
+            wanted &= ~gaps[node]
+        blank = {node: int(np.sum(absent & wanted)) for node, absent in gaps.items()}
+        if costly := [node for node, count in blank.items() if 2 * count > wanted.sum()]:
+            names = [_typed(node) for node in costly]
+            raise DataError(
+                f"Column {names[0]} is blank in {blank[costly[0]]:,} of {wanted.sum():,} rows, so "
+                f"only {complete.sum():,} would be fitted. Leave it out with "
+                f"'- {' - '.join(names[:10])}', or name it in the formula to fit those rows alone."
+            )
+        if complete.sum() > (1 - _LARGE_LOSS) * filled.sum():
+            return Note(text)
+        return Note.warn(
+            MissingRowsWarning,
+            f"{text} Only {complete.sum():,} of {filled.sum():,} are fitted, and they may not be "
+            "typical. Fill the gaps, or leave out the columns that have them.",
+        )
 
     def _undefined(self, node: Node, absent: Array) -> Array:
         """Mark the gaps that a transform made out of values that were there."""
@@ -128,9 +176,13 @@ class Variables:
             undefined &= ~np.asarray(pd.isna(column))
         return undefined
 
-    def refuse_totals(self) -> None:
-        read = [name for node in self.values for name in self.evaluator.columns_of(node)]
-        refuse_totals([name for name in read if name in self.table.plain] + self.plain, self.table)
+    def _refuse_totals(self, complete: Array) -> None:
+        table = self.table
+        read: list[str] = []
+        for node in self.values:
+            read += [node[1]] if node[0] == "name" else self.evaluator.columns_of(node)
+        factors = {label(k): v for k, v in self.values.items() if isinstance(v, Categories)}
+        refuse_totals([n for n in read if n in table.plain] + self.plain, factors, table, complete)
 
     def coded(self) -> tuple[dict[Node, Array], dict[Node, Coding]]:
         """Return numbers or level codes for each variable, and each factor's coding."""
@@ -138,7 +190,7 @@ class Variables:
         for node, value in self.values.items():
             if isinstance(value, Categories):
                 codings[node] = learn_coding(value, label(node))
-                values[node] = codings[node].codes(value.values, label(node))
+                values[node] = codings[node].codes(value, label(node))
             else:
                 # In an interaction, a zero would turn the infinity into a NaN.
                 refuse_infinite(value, [label(node)], self.table)

@@ -6,10 +6,9 @@ from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from .._design import Design, Spec, build_design
-from .._design.factors import Categories, learn_coding
+from .._design import Design, Spec, build_design, read_grouping
+from .._design.factors import categorise
 from .._design.frame import Table, as_frame
 from .._design.row_options import read_subset
 from .._options import check_choice
@@ -31,9 +30,9 @@ def task_design(
     table, name = Table(as_frame(data)), str(task)
     if name not in table.positions:
         raise table.unknown(name)
-    values = pd.Series(table.column(name))
+    marked = categorise(table.series(name))
     rows = np.ones(table.size, bool) if subset is None else read_subset(subset, table, env)
-    gaps = values.isna().to_numpy() & rows
+    gaps = (marked.codes < 0) & rows
     if gaps.any() and (missing == "raise" or np.array_equal(gaps, rows)):
         raise DataError(
             f"{name} is missing in row {table.row_label(int(gaps.argmax()))}. Give each row a "
@@ -49,9 +48,7 @@ def task_design(
     if gaps.any():
         note = Note(f"{counted(int(gaps.sum()), 'row')} left out for a missing {name}.")
         design = replace(design, notes=(*design.notes, note))
-    values = values[design.used]
-    coding = learn_coding(Categories(values), name)
-    codes = coding.codes(values, name)
+    coding, codes = read_grouping(table.frame, name, design.used)
     if (small := np.flatnonzero(np.bincount(codes) < 3)).size:
         raise DataError(
             f"Each task needs 3 complete rows, but {name} has fewer in "

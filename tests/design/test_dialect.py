@@ -12,6 +12,13 @@ from robustsel._design import build_design
 
 R = json.loads((Path(__file__).parents[1] / "reference" / "model_matrix.json").read_text())
 OLD, NEW = pd.DataFrame(R["old"]), pd.DataFrame(R["new"])
+TYPED = pd.DataFrame(R["typed"]).astype(
+    {"f": pd.CategoricalDtype(["none", "w", "u", "v"]), "day": "datetime64[s]"}
+)
+TYPED["time"] = pd.to_datetime(TYPED["time"], utc=True)
+
+# The new rows reach beyond the fitted ones on purpose.
+pytestmark = pytest.mark.filterwarnings("ignore::robustsel.ExtrapolationWarning")
 
 
 @pytest.mark.parametrize("case", R["cases"], ids=lambda case: case["formula"])
@@ -21,6 +28,14 @@ def test_matches_r(case):
     pairs = {"X": design.X, "y": design.Y[:, 0], "new": X, "offset": offset}
     for name, ours in pairs.items():
         np.testing.assert_allclose(ours, case[name], rtol=1e-8, atol=1e-8, err_msg=name)
+
+
+@pytest.mark.parametrize("case", R["arguments"], ids=lambda case: case["formula"])
+def test_matches_r_in_arguments_types_and_ties(case):
+    design = build_design(case["formula"], TYPED, {})
+    np.testing.assert_allclose(design.X, case["X"], rtol=1e-8, atol=1e-8)
+    some = design.spec.new_rows(TYPED[design.used][::-3])[0]
+    np.testing.assert_allclose(some, design.X[::-3], atol=1e-12)
 
 
 @pytest.mark.parametrize("case", R["gaps"], ids=lambda case: case["formula"])

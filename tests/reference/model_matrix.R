@@ -44,6 +44,34 @@ holed <- old; holed$y[2] <- NA; holed$a[5] <- NA; holed$g[9] <- NA
 gaps <- lapply(c("y ~ .", "y ~ scale(a) + g", "y ~ ns(a, 3)", "y ~ ifelse(is.na(a), 0, a) + is.na(a)",
                  "y ~ I(b - mean(b)) + I(b / sd(b)):h", "y ~ I(b / mad(b) + var(k) + max(b, k) + sum(k))"),
   function(text) list(formula = text, X = unname(model.matrix(as.formula(text), holed)[, ])))
+# Arguments by position and by name, columns of other types, and splines on tied data.
+typed <- transform(old, l = b > 0, f = factor(g, c("none", "w", "u", "v")), m = replace(b, c(2, 7), NA),
+  capped = pmin(a, 3.5), floored = pmax(a, 3.5), both = pmin(pmax(a, 3), 4),
+  day = as.Date("2020-01-01") + k * 1:20, time = as.POSIXct("2020-01-01", "UTC") + 5000 * 1:20)
+arguments <- lapply(paste("y ~", c(
+  "I(a - mean(a, 0.25))", "I(a - mean(trim = 0.1, b))", "I(a - mean(m, 0.2, TRUE))", "I(a - mean(a, 0.5))",
+  "I(a / mad(a, 0))", "I(a / mad(a, 3, 1))", "I(a / mad(constant = 1, x = a))", "I(a * var(a, b))",
+  "I(a * var(a, m, TRUE))", "I(a / sum(a, b))", "I(a / sum(m, 1, na.rm = TRUE))", "I(a / sd(m, TRUE))",
+  "I(a - median(m, TRUE))", "I(a - min(a, b, 0))", "I(a / max(m, k, na.rm = TRUE))",
+  sprintf("I(a - quantile(a, 0.33, type = %d))", 1:9), "I(a - quantile(m, 0.3, TRUE, FALSE, 6))",
+  "log(base = 3, a)", "log(x = a)", "sqrt(x = a)", "round(digits = 1, a)", "round(a * 100, -1)",
+  "ifelse(no = 0, l, a)", "ifelse(l, TRUE, 0)", "pmin(a, m, na.rm = TRUE)", "pmax(m, 0, na.rm = TRUE)",
+  "pmin(a, m)", "poly(x = a, degree = 2)", "poly(degree = 2, a)", "poly(a, 2, simple = TRUE)",
+  "scale(x = a, FALSE)", "scale(a, 1, 2)", "scale(scale = FALSE, a, 2)", "ns(df = 3, a)",
+  "bs(x = a, 5, NULL, 2)", "ns(a, NULL, 3, FALSE, c(5, 2))", "cut(a, quantile(a))",
+  "cut(a, quantile(a), include.lowest = TRUE)", "cut(a, 3, labels = FALSE)", "cut(a, 3, FALSE)",
+  "cut(breaks = c(2, 3, 5), a, NULL, FALSE, FALSE, 2)", "cut(a, c(2, 3, 4, 5), c('x', 'y', 'x'))",
+  "I(cut(a, 3, c('lo', 'mid', 'hi'), ordered_result = TRUE) > 'lo')", "interaction(g, h, drop = TRUE)",
+  "interaction(g, h, lex.order = TRUE)", "interaction(f, l, sep = '_')", "as.character(k)",
+  "as.character(l)", "I(as.character(k) == '10')", "as.numeric(as.character(factor(k)))",
+  "relevel(factor(f), 2)", "relevel(f, 3)", "relevel(as.factor(f), 3)", "relevel(relevel(f, 'v'), 4)",
+  "relevel(ref = 'v', factor(g))", "relevel(factor(l), 'TRUE')", "factor(levels = c('v', 'u', 'w'), g)",
+  "factor(k, c(1, 2, 10), c('lo', 'lo', 'hi'))", "factor(ifelse(l, 0.1 + 0.2, ifelse(k > 1, 0.3, 1)))",
+  "I(a * !l + 2)", "I(!k - 2)", "I(-a^2 * !l)", "as.numeric(day)", "as.integer(day)",
+  "I(as.numeric(time) - 1577836800)", "I(day >= '2020-01-20')", "ns(capped, 3)", "ns(capped, 5)",
+  "ns(floored, 4)", "ns(both, 5)", "bs(capped, df = 5)", "bs(floored, df = 6)", "bs(both, 6, degree = 2)")),
+  function(text) suppressWarnings(list(formula = text, X = unname(
+    model.matrix(as.formula(text), model.frame(as.formula(text), typed, drop.unused.levels = TRUE))[, ]))))
 jsonlite::write_json(list(version = R.version.string, old = old, new = new, cases = cases,
-                          holed = holed, gaps = gaps),
+                          holed = holed, gaps = gaps, typed = typed, arguments = arguments),
                      "model_matrix.json", digits = 11, auto_unbox = TRUE)
