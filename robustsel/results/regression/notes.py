@@ -21,6 +21,7 @@ from ...exceptions import (
 _HEAVY_TIES = 0.35
 _SMALL_DESIGN = 10
 _CLUSTER_LEVEL = 0.01
+_DROPPED_LEVEL = 0.05
 
 
 def aliasing_notes(design: Design, aliased: Array) -> list[Note]:
@@ -73,7 +74,14 @@ def _level_notes(design: Design, fit: RobustFit) -> list[Note]:
                 "be checked, so its effect is unreliable. Merge it with another level."
             )
             notes.append(Note.warn(UnreliableLevelWarning, text))
-        if (split := np.flatnonzero((rows > 1) & (2 * kept <= rows))).size:
+        weak = (rows > 1) & (2 * kept <= rows)
+        if name not in in_model and weak.any():
+            from scipy.special import bdtrc
+
+            # Among many dropped indicators, some small level is half flagged by chance.
+            chance = bdtrc(rows - kept - 1, rows, fit.flagged.mean())
+            weak &= chance * len(design.factors) < _DROPPED_LEVEL
+        if (split := np.flatnonzero(weak)).size:
             which = listing(f"{levels[k]} ({kept[k]:,} of {rows[k]:,} rows kept)" for k in split)
             text = (
                 f"{name} has no agreeing majority of rows in level {which}, so its effect is "
