@@ -102,9 +102,19 @@ class DirtySolver:
                 self._admit(late[np.argsort(-excess[late], kind="stable")])
             length = self.rows.shape[2] if self.factored else len(self.columns)
             blocks = Blocks(
-                self.rows, length, self.factored, count, self.edges, self.squares, self.curvature,
-                lam, radii[self.groups], self.max_norm, *KINDS[penalty],
-            )  # fmt: skip
+                rows=self.rows,
+                length=length,
+                factored=self.factored,
+                tasks=count,
+                bounds=self.edges,
+                squares=self.squares,
+                curvature=self.curvature,
+                lam=lam,
+                radii=radii[self.groups],
+                max_norm=self.max_norm,
+                kind=KINDS[penalty][0],
+                gamma=KINDS[penalty][1],
+            )
             start = np.zeros((2, len(self.columns), count))
             start[:, : parts.shape[1]] = parts
             parts, solved = self._descend(blocks, start, limit)

@@ -86,10 +86,14 @@ class SimplexSelector(Selector):
         p, room = len(self.X), min(self.X.shape) + 1
         self.size, self.lam = 0, self.highest
         self.basis = SimplexBasis(
-            np.zeros((2, room), np.intp), np.zeros((2, room)), np.zeros((2, room)),
-            np.empty((2, room, p)), np.zeros((2, p), bool), np.array([np.zeros(p), self.c]),
-            np.empty((room, room)),
-        )  # fmt: skip
+            members=np.zeros((2, room), np.intp),
+            signs=np.zeros((2, room)),
+            values=np.zeros((2, room)),
+            rows=np.empty((2, room, p)),
+            marks=np.zeros((2, p), bool),
+            slacks=np.array([np.zeros(p), self.c]),
+            inverse=np.empty((room, room)),
+        )
 
     def _solve(self, lam: float) -> SelectorSolution:
         if lam > self.lam:

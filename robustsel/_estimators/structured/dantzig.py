@@ -82,6 +82,11 @@ def fit_dantzig(form: TaskForm, options: DantzigOptions, seed: int) -> DantzigFi
     theta = np.zeros(len(form.aliased))
     theta[form.columns] = shrunken
     return DantzigFit(
-        lam, form.params(coef[:, None]), form.params(shrunken[:, None]), theta[form.intercept :],
-        solution.converged, solution.gap, noise,
-    )  # fmt: skip
+        lam=lam,
+        params=form.params(coef[:, None]),
+        penalized=form.params(shrunken[:, None]),
+        theta=theta[form.intercept :],
+        converged=solution.converged,
+        gap=solution.gap,
+        noise=noise,
+    )

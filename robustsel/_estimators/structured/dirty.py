@@ -209,8 +209,12 @@ def fit_dirty(form: TaskForm, options: DirtyOptions, seed: int, workers: Workers
         (first, second), curve, _ = model.tune(options.lam, seed, workers)
     parts = next(model.follow([(first, second)]))
     return DirtyFit(
-        (first, second), form.params(parts.coef), form.slopes(parts.sparse),
-        form.slopes(parts.grouped), form.slopes(np.ones(parts.sparse.shape)) / form.unit,
-        parts.converged, model.top,
-        curve if curve is not None and curve.shape[1] > 1 else None,
-    )  # fmt: skip
+        lam=(first, second),
+        params=form.params(parts.coef),
+        sparse=form.slopes(parts.sparse),
+        grouped=form.slopes(parts.grouped),
+        units=form.slopes(np.ones(parts.sparse.shape)) / form.unit,
+        converged=parts.converged,
+        top=model.top,
+        curve=curve if curve is not None and curve.shape[1] > 1 else None,
+    )

@@ -4,9 +4,11 @@ import math
 
 import numpy as np
 
+from ..._kernels.eliminate import eliminate
 from ..._typing import Array
 
 _AMPLE_DF = 30
+_EXACT_FIT = 1e-7  # residuals below this share of the response are rounding
 
 
 def forward_columns(X: Array, y: Array) -> Array:
@@ -18,7 +20,9 @@ def forward_columns(X: Array, y: Array) -> Array:
     p, n = X.shape
     lengths = np.einsum("ji,ji->j", X, X)
     left, gradient, rss = lengths.copy(), X @ y, float(y @ y)
-    floor, most = 1e-14 * rss, min(p, n // 2)
+    floor, most = _EXACT_FIT**2 * rss, min(p, n // 2)
+    # Each column costs about what the best of the remaining ones would gain by chance.
+    price = max(math.log(n), 2 * math.log(max(p, 1)) + 1)
     basis = np.empty((most, n))
     chosen: list[int] = []
 
@@ -35,33 +39,21 @@ def forward_columns(X: Array, y: Array) -> Array:
         overlap, along = X @ basis[size], basis[size] @ y
         gradient, left, rss = gradient - along * overlap, left - overlap**2, rss - along**2
         chosen.append(j)
-        if (value := _ebic(n, p, size + 1, max(rss, floor))) < best:
+        value = math.log(max(rss, floor)) + price * math.log((n - 0.5) / max(n - 1.5 - size, 0.5))
+        if value < best:
             best, best_size = value, size + 1
-    return _prune(X, y, np.array(chosen, np.intp), floor)
+    return _prune(X, y, np.array(chosen, np.intp), price)
 
 
-def _ebic(n: int, p: int, size: int, rss: float) -> float:
-    """Each column costs about what the best of the remaining ones would gain by chance."""
-    price = max(math.log(n), 2 * math.log(p) + 1)
-    return math.log(rss) + price * math.log((n - 0.5) / max(n - 0.5 - size, 0.5))
-
-
-def _prune(X: Array, y: Array, columns: Array, floor: float) -> Array:
-    p, n = X.shape
-    inverse = np.linalg.inv(X[columns] @ X[columns].T)
-    coef = inverse @ (X[columns] @ y)
-    rss, alive = float(np.sum((y - coef @ X[columns]) ** 2)), np.ones(len(columns), bool)
-    best, kept = np.inf, columns
-    for size in range(len(columns), -1, -1):
-        if (value := _ebic(n, p, size, max(rss, floor))) <= best:
-            best, kept = value, columns[alive]
-        if size:
-            losses = np.divide(coef**2, inverse.diagonal(), np.full(len(coef), np.inf), where=alive)
-            j = losses.argmin()
-            share = inverse[j] / inverse[j, j]
-            coef, inverse = coef - coef[j] * share, inverse - np.outer(inverse[j], share)
-            rss, alive[j] = rss + losses[j], False
-    return kept
+def _prune(X: Array, y: Array, columns: Array, price: float) -> Array:
+    if not len(columns):
+        return columns
+    data = np.vstack([X[columns], y])
+    data /= np.sqrt(np.mean(data**2, axis=1, keepdims=True))
+    size = len(columns)
+    active = np.ones(size, bool)
+    eliminate(data, np.arange(size + 1), np.full(size, price), _EXACT_FIT, active, np.zeros(size))
+    return columns[active]
 
 
 def least_squares_on(X: Array, y: Array, columns: Array) -> tuple[Array, Array]:

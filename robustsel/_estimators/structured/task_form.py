@@ -193,6 +193,15 @@ def task_form(data: TaskData, kept: Array | None = None) -> TaskForm:
         y_units, unit = _noise_units(X, Y, data.intercept, unit)
     Y = [block / units[:, None] for block, units in zip(Y, y_units, strict=True)]
     return TaskForm(
-        Tasks(X, Y), rows, order + first, bounds, np.append(np.zeros(first, bool), aliased),
-        data.intercept, x_means[order], x_units[order], y_means.ravel(), y_units.ravel(), unit,
-    )  # fmt: skip
+        tasks=Tasks(X, Y),
+        rows=rows,
+        columns=order + first,
+        bounds=bounds,
+        aliased=np.append(np.zeros(first, bool), aliased),
+        intercept=data.intercept,
+        x_means=x_means[order],
+        x_units=x_units[order],
+        y_means=y_means.ravel(),
+        y_units=y_units.ravel(),
+        unit=unit,
+    )
