@@ -1,7 +1,7 @@
 """Build a design from a formula and a frame, and decide which rows can be used."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +11,7 @@ import pandas as pd
 from .._records import saved_as
 from .._typing import Array
 from ..exceptions import DataError, FormulaError, Note
+from .absorbed import Absorbed, absorbed_factors, as_factor, split_at_bar
 from .evaluate import Evaluator
 from .frame import Table, as_frame
 from .indicators import factors_and_indicators
@@ -31,7 +32,8 @@ class Design:
     ``X`` is (rows, columns) and column-major, with the intercept first. ``Y`` has a column per
     response, and none for a one-sided formula. ``used`` marks these rows among the input's, whose
     labels are ``index``. ``factors`` maps the name of each factor, and of each numeric
-    variable with two values, to its levels and its codes.
+    variable with two values, to its levels and its codes. ``absorbed`` holds each factor after the
+    formula's bar with its codes; there is then no intercept.
     """
 
     spec: Spec
@@ -43,6 +45,7 @@ class Design:
     index: pd.Index
     factors: dict[str, tuple[tuple[Any, ...], Array]]
     notes: tuple[Note, ...]
+    absorbed: tuple[tuple[Absorbed, Array], ...] = ()
 
     @property
     def target(self) -> Array:
@@ -78,19 +81,28 @@ def build_design(
     missing: str = "drop",
     weights: Any = None,
     reserved: Sequence[str] = (),
+    absorb: bool = False,
 ) -> Design:
-    """Evaluate ``formula`` on ``data``. A dot skips the ``reserved`` columns."""
+    """Evaluate ``formula`` on ``data``. A dot skips the ``reserved`` columns.
+
+    Fixed effects after a bar are refused unless the caller can ``absorb`` them.
+    """
     left, right = parse_formula(formula)
+    right, after_bar = split_at_bar(right, absorb)
+    grouping = [as_factor(variable) for variables in after_bar for variable in variables]
     table = Table(as_frame(data))
     if not table.size:
         raise DataError("The data has no rows.")
     responses, evaluator = _responses(left), Evaluator(table, env)
-    _check_names(responses, evaluator)
+    _check_names([*responses, *(v for variables in after_bar for v in variables)], evaluator)
     notes: list[Note] = []
     used, row_weights = choose_rows(table, env, subset, weights, missing, notes)
     table.keep(used)
 
-    taken = {*reserved, *(name for node in responses for name in evaluator.columns_of(node))}
+    taken = {
+        *reserved,
+        *(name for node in responses + grouping for name in evaluator.columns_of(node)),
+    }
     if isinstance(weights, str):
         taken.add(weights)
 
@@ -100,17 +112,23 @@ def build_design(
     expansion = expand_terms(right, dot, table.size)
     _check_names(expansion.typed, evaluator)
     terms = _without_response(expansion.terms, responses, notes)
-    variables = Variables(evaluator, terms, responses, expansion)
+    expansion = replace(expansion, typed=(*expansion.typed, *grouping))
+    variables = Variables(evaluator, (*terms, *zip(grouping)), responses, expansion)
     used[used] = variables.drop_incomplete(missing, notes)
     values, codings = variables.coded()
     notes += evaluator.notes
+    absorbed = absorbed_factors(after_bar, values, codings)
+    for node in set(grouping).difference(*terms):
+        del values[node], codings[node]
 
-    full = fully_coded(terms, codings, expansion.intercept)
+    # The fixed effects span the constant, so factors are coded as beside an intercept.
+    intercept = expansion.intercept and not absorbed
+    full = fully_coded(terms, codings, intercept or bool(absorbed))
     term_names, column_names, bounds = name_columns(
-        terms, values, codings, full, expansion.intercept, table.size
+        terms, values, codings, full, intercept, table.size
     )
     spec = Spec(
-        formula, tuple(map(label, responses)), expansion.intercept, terms, term_names,
+        formula, tuple(map(label, responses)), intercept, terms, term_names,
         column_names, bounds, margins_of(terms), expansion.offsets, codings, full,
         evaluator.memory, evaluator.borrowed, weights if isinstance(weights, str) else None,
     )  # fmt: skip
@@ -126,6 +144,7 @@ def build_design(
         table.frame.index,
         factors_and_indicators(spec, X, values),
         tuple(notes),
+        absorbed,
     )
 
 

@@ -1,15 +1,16 @@
 """Lay out the columns of each term: their number, their names and their coding."""
 
 from collections.abc import Mapping
-from itertools import combinations, product
+from itertools import combinations, pairwise, product
 from math import prod
 
 import numpy as np
 
 from .._typing import Array
+from ..exceptions import FormulaError
 from .factors import Coding
-from .limits import check_size
-from .syntax import Node, label
+from .limits import MANY_LEVELS, MAX_FACTOR_WORK, check_size
+from .syntax import Node, label, quote
 from .terms import Term
 
 
@@ -78,6 +79,7 @@ def name_columns(
             for variable in term
         ]
         bounds.append(bounds[-1] + prod(map(len, suffixes[number])))
+    _check_factor_width(terms, codings, bounds, n_rows)
     check_size(n_rows, bounds[-1])
     names = ["Intercept"] * intercept
     for number, name in enumerate(term_names):
@@ -88,6 +90,35 @@ def name_columns(
         for choice in product(*reversed(suffixes[number])):
             names.append(":".join(map(str.__add__, labels, reversed(choice))))
     return _distinct(term_names), _distinct(names), np.array(bounds)
+
+
+def _check_factor_width(
+    terms: tuple[Term, ...], codings: Mapping[Node, Coding], bounds: list[int], n_rows: int
+) -> None:
+    """Refuse factors with so many columns that a fit would stall, and name the way to fit them."""
+    if not codings or bounds[-1] <= MANY_LEVELS:
+        return
+    widths = {
+        term: stop - start
+        for term, (start, stop) in zip(terms, pairwise(bounds), strict=True)
+        if stop - start > MANY_LEVELS and not codings.keys().isdisjoint(term)
+    }
+    total = sum(widths.values())
+    if total**2 * (n_rows + 4 * total) <= MAX_FACTOR_WORK:
+        return
+    widest = max(widths, key=widths.__getitem__)
+    remedy = "Merge levels, or use fewer interactions."
+    if all(variable in codings for variable in widest):
+        bare = (v[2][0] if v[0] == "call" and len(v[2]) == 1 else v for v in widest)
+        factor = "^".join(quote(v[1]) if v[0] == "name" else label(v) for v in bare)
+        remedy = (
+            f"Absorb it as a fixed effect instead: 'y ~ x | {factor}' in pmreg, ltsreg or "
+            "sparselts. Or merge levels."
+        )
+    raise FormulaError(
+        f"{':'.join(map(label, widest))} needs {widths[widest]:,} columns, which for {n_rows:,} "
+        f"rows take {8 * n_rows * widths[widest] / 1e9:,.1f} GB and make a very slow fit. {remedy}"
+    )
 
 
 def _numeric_suffixes(value: Array) -> tuple[str, ...]:

@@ -6,6 +6,9 @@ MAX_CELLS = 500_000_000
 MAX_COLUMNS = 1_000_000
 MAX_MARGINS = 10_000_000
 MAX_KNOTS = 1_000
+# A fit's work grows as rows times columns squared. For terms of more than MANY_LEVELS indicators it
+# may reach MAX_FACTOR_WORK, which is several seconds; beyond that they are to be absorbed.
+MANY_LEVELS, MAX_FACTOR_WORK = 100, 2_500_000_000
 _HUGE = 10**18
 
 

@@ -1,5 +1,5 @@
 """Format 1's records of formulas and designs."""
 
-from ...._records import Upgrade
+from ...._records import Stored, Upgrade
 
-UPGRADES: dict[str, Upgrade] = {}
+UPGRADES: dict[str, Upgrade] = {"Design": lambda old: Stored("Design", old | {"absorbed": ()})}
