@@ -10,7 +10,7 @@ from .._typing import Seed
 from ..exceptions import counted
 from ..norms import L1, OWL, AtomicNorm, KSupport
 from ..results.structured.base import Structure
-from ..results.structured.dantzig import DantzigResults, RobustDantzigResults
+from ..results.structured.dantzig import DantzigResults
 from .common import announced, caller_env, regression_design, running
 from .structure import check_has_slopes
 
@@ -97,8 +97,7 @@ def dantzig(
     structure = Structure(np.arange(slopes), (), None, standardize, exact, check_seed(rng))
     with running("dantzig", n_jobs, progress) as workers:
         flags = structure.flags(design, workers) if robust else None
-        kind = RobustDantzigResults if robust else DantzigResults
-        results = kind._estimated(design, structure, options, flags)
+        results = DantzigResults._estimated(design, structure, options, flags)
     return announced(results)
 
 

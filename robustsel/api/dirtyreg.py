@@ -8,8 +8,8 @@ from .._estimators.structured.dirty import DirtyOptions
 from .._options import check_choice, check_flag, check_seed
 from .._typing import Seed
 from ..results.structured.base import Structure
-from ..results.structured.dirty import DirtyResults, RobustDirtyResults, check_pair
-from ..results.structured.multitask import MultiTaskResults, RobustMultiTaskResults
+from ..results.structured.dirty import DirtyResults, check_pair
+from ..results.structured.multitask import MultiTaskResults
 from .common import announced, caller_env, running
 from .structure import check_has_slopes, read_groups, task_design
 
@@ -111,9 +111,7 @@ def dirtyreg(
     structure = Structure(
         *read_groups(groups, design.spec), column, standardize, exact, check_seed(rng)
     )
-    kind: type[DirtyResults] = RobustDirtyResults if robust else DirtyResults
-    if column is not None or design.Y.shape[1] > 1:
-        kind = RobustMultiTaskResults if robust else MultiTaskResults
+    kind = MultiTaskResults if column is not None or design.Y.shape[1] > 1 else DirtyResults
     with running("dirtyreg", n_jobs, progress) as workers:
         flags = structure.flags(design, workers) if robust else None
         results = kind._estimated(design, structure, options, flags, workers)

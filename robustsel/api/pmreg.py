@@ -117,7 +117,13 @@ def pmreg(
     with running("pmreg", n_jobs, progress) as workers:
         problem = prepare(setup.regression(design))
         fit = fit_pmreg(problem, options, np.random.default_rng(setup.seed), workers)
-    notes = robust_notes(design, fit.final)
-    return announced(
-        PMResults(notes, design, fit.final, fit.penalized, fit.initial, options, setup)
+    results = PMResults(
+        notes=robust_notes(design, fit.final),
+        _design=design,
+        _fit=fit.final,
+        _setup=setup,
+        _penalized=fit.penalized,
+        _initial=fit.initial,
+        _options=options,
     )
+    return announced(results)

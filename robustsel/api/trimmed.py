@@ -66,7 +66,8 @@ def ltsreg(
         problem = prepare(setup.regression(design))
         rows = resolve_h(share, problem, sparse=False)
         fit, raw = fit_lts(problem, rows, np.random.default_rng(setup.seed), workers)
-    return announced(LTSResults(robust_notes(design, fit), design, fit, raw, setup))
+    notes = robust_notes(design, fit)
+    return announced(LTSResults(notes=notes, _design=design, _fit=fit, _setup=setup, _raw=raw))
 
 
 def sparselts(
@@ -134,10 +135,15 @@ def sparselts(
         fit, raw, penalty, partition = fit_sparse_lts(
             problem, rows, penalty, criterion, setup.seed, workers
         )
-    start_columns = problem.design_columns(partition.blocks)
-    notes = robust_notes(design, fit)
-    return announced(
-        SparseLTSResults(
-            notes, design, fit, raw, setup, penalty, criterion, lam is None, start_columns
-        )
+    results = SparseLTSResults(
+        notes=robust_notes(design, fit),
+        _design=design,
+        _fit=fit,
+        _raw=raw,
+        _setup=setup,
+        _lam=penalty,
+        _criterion=criterion,
+        _tuned=lam is None,
+        _start_columns=problem.design_columns(partition.blocks),
     )
+    return announced(results)

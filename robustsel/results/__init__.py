@@ -6,8 +6,8 @@ from .covariance.latentgraph import LatentGraphResults
 from .diagnostics.reports import Monitor, Stability, Stress
 from .inference.intervals import Prediction
 from .path import Path
+from .regression.breakdown import Breakdown
 from .regression.pmreg import PMResults
-from .regression.robust import Breakdown
 from .regression.shift_path import PMPath
 from .regression.trimmed import LTSResults, Raw, SparseLTSResults
 from .rowless import RowlessResults

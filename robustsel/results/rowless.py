@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from .._design import Spec
 from .._records import saved_as
 from ..exceptions import DataError
 from .base import Results
+from .regression.prediction import Predictor
 from .summary import Section
 
 
@@ -33,7 +32,7 @@ class RowlessResults(Results):
     _texts: tuple[str, str]
     _fact_lines: list[tuple[str, str]]
     _estimates: list[Section]
-    _spec: Spec | None
+    _predictor: Predictor | None
 
     @property
     def nobs(self) -> int:
@@ -63,21 +62,11 @@ class RowlessResults(Results):
 
         return answer
 
-    def predict(self, newdata: Any = None) -> Any:
+    def predict(self, newdata: Any = None, *, which: str = "mean") -> Any:
         """Predict the response for new data, as the full fit does."""
-        if newdata is None or self._spec is None:
+        if newdata is None or self._predictor is None:
             raise RowsNotSavedError("predict() without new data")
-        params = self._values["params"]
-        active = params.to_numpy().reshape(len(params), -1).any(axis=1)
-        X, offset, index = self._spec.new_rows(newdata, active)
-        predicted = (X[:, active] @ params.to_numpy()[active]).T + offset
-        if params.ndim == 1:
-            return pd.Series(predicted, index, name="predicted")
-        if (task := params.columns.name) is None:
-            return pd.DataFrame(predicted.T, index, params.columns)
-        tasks = self._spec.codes_of(newdata, task, tuple(params.columns))
-        own = np.where(tasks < 0, np.nan, predicted[tasks, np.arange(len(index))])
-        return pd.Series(own, index, name="predicted")
+        return self._predictor.predict(newdata, which)
 
     def _title(self) -> str:
         return self._texts[0]

@@ -19,9 +19,10 @@ from .ties import Ties
 class RobustFit:
     """A robust fit in the user's units.
 
-    ``active`` marks the estimated columns, and ``covariance`` is over those alone (None for a
-    shrunken fit). ``bound`` is the number of bad rows at which the guarantee ends. ``capped`` and
-    ``disputed`` are as in :class:`Partition`.
+    ``active`` marks the estimated columns. The coefficients are least squares on the kept rows if
+    ``refitted``, and otherwise shrunken. ``trimming`` is the share of the good rows' information
+    that flagging leaves. ``bound`` is the number of bad rows at which the guarantee ends.
+    ``capped`` and ``disputed`` are as in :class:`Partition`.
     """
 
     params: Array
@@ -30,7 +31,8 @@ class RobustFit:
     flagged: Array
     scale: float
     df_resid: int
-    covariance: Array | None
+    refitted: bool
+    trimming: float
     h: int
     bound: int
     sparse_start: bool
@@ -44,6 +46,14 @@ def truncated_variance(cutoff: float) -> float:
     """Variance of a standard normal variable, given that it is within ``cutoff``."""
     density = math.exp(-0.5 * cutoff**2) / math.sqrt(2 * math.pi)
     return 1 - 2 * cutoff * density / math.erf(cutoff / math.sqrt(2))
+
+
+def gaussian_trimming(n: int, flagged: int) -> float:
+    """Flagging also removes the tails of the good rows.
+
+    With Gaussian errors, that shrinks both their variance and their information by this factor.
+    """
+    return truncated_variance(math.sqrt(flag_price(n, flagged, 1.0)))
 
 
 def least_squares(problem: Problem, columns: Array, kept: Array) -> tuple[Array, Array]:
@@ -74,28 +84,33 @@ def robust_fit(
 ) -> RobustFit:
     """Report the least-squares fit of ``blocks`` to the kept rows, or the ``shrunken`` fit."""
     n, columns = problem.n, problem.columns_of(blocks)
-    coef, root = least_squares(problem, columns, kept) if shrunken is None else (shrunken, None)
+    coef = least_squares(problem, columns, kept)[0] if shrunken is None else shrunken
     resid = np.empty(n)
     residuals(problem.data, coef, resid)
     resid = resid[kept]
     df = len(resid) - len(columns)
-    # Flagging also removes the tails of the good rows, which shrinks both the residuals' variance
-    # and the information in them by this factor.
-    trimming = truncated_variance(math.sqrt(flag_price(n, n - len(resid), 1.0)))
+    trimming = gaussian_trimming(n, n - len(resid))
     scale = math.sqrt(resid @ resid / df / trimming) if df > 0 else math.nan
     scale = 0.0 if scale <= problem.rounding else scale
     active = problem.design_columns(blocks)
     params = problem.basis.params(coef)
-    covariance = None
-    if root is None:
+    if shrunken is not None:
         active |= params != 0
-    else:
-        factors = np.zeros((len(columns), problem.size))
-        factors[:, columns] = root * (scale / math.sqrt(trimming))
-        factors = problem.basis.linear_map(factors)[:, active]
-        covariance = factors.T @ factors
     bound = n - h + 1 if sparse_start else max(1, min(n - h + 1, (n - problem.size) // 2))
     return RobustFit(
-        params, active, problem.aliased, ~kept, scale * problem.unit, df, covariance, h, bound,
-        sparse_start, converged, start.capped, start.disputed, problem.ties,
-    )  # fmt: skip
+        params=params,
+        active=active,
+        aliased=problem.aliased,
+        flagged=~kept,
+        scale=scale * problem.unit,
+        df_resid=df,
+        refitted=shrunken is None,
+        trimming=trimming,
+        h=h,
+        bound=bound,
+        sparse_start=sparse_start,
+        converged=converged,
+        capped=start.capped,
+        disputed=start.disputed,
+        ties=problem.ties,
+    )

@@ -34,6 +34,16 @@ class Resamples:
     selected: Array
     flagged: Array
     params: Array
+    count: int
+
+    def percentiles(self, alpha: float) -> Array:
+        """The lower and the upper limit of each active coefficient, as two rows."""
+        if 2 * len(self.params) < self.count:
+            raise ValueError(
+                f"Only {len(self.params):,} of {self.count:,} resamples can estimate every "
+                "coefficient, since some rest on very few rows. Use a smaller model, or method='t'."
+            )
+        return np.quantile(self.params, [alpha / 2, 1 - alpha / 2], axis=0, method="weibull")
 
 
 def draw_counts(flagged: Array, rng: np.random.Generator) -> Array:
@@ -113,7 +123,8 @@ def resample(
         if not (fit.aliased & original.active).any():
             params.append(coefs)
     return Resamples(
-        selected / np.maximum(estimable, 1),
-        flagged / np.where(drawn > 0, drawn, np.nan),
-        np.reshape(params, (len(params), int(original.active.sum()))),
+        selected=selected / np.maximum(estimable, 1),
+        flagged=flagged / np.where(drawn > 0, drawn, np.nan),
+        params=np.reshape(params, (len(params), int(original.active.sum()))),
+        count=count,
     )

@@ -1,5 +1,6 @@
 """Spoil more and more of the good rows, and measure how far the fit moves."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,7 +9,7 @@ from ..._typing import Array
 from ..regression.problem import Problem, Regression, prepare
 from ..regression.refit import RobustFit, least_squares
 from ..shared.scaling import robust_location_scale
-from .procedure import Procedure
+from .procedure import Dispatch, Procedure
 
 _LEVERAGE = 5.0  # robust standard deviations
 
@@ -28,6 +29,23 @@ class StressTest:
     movable: Array
     size: float
     seed: int
+
+    def run(
+        self, shares: Sequence[float] | None, repeats: int, dispatch: Dispatch
+    ) -> tuple[Array, dict[str, Array]]:
+        """Return the numbers of spoilt rows, and the curves of the report over them."""
+        n, flagged = len(self.model.y), int(self.original.flagged.sum())
+        wanted = np.linspace(0, max(0.55 - flagged / n, 0.1), 11) if shares is None else shares
+        counts = np.unique(np.minimum(np.round(np.multiply(wanted, n)), n - flagged).astype(int))
+        items = [(count, repeat) for count in counts.tolist() for repeat in range(repeats)]
+        bias, plain, caught = np.reshape(list(dispatch.map(self, items)), (-1, repeats, 3)).T
+        return counts, {
+            "share": (counts + flagged) / n,
+            "bias": np.median(bias, axis=0),
+            "worst_bias": bias.max(axis=0),
+            "ols_bias": np.median(plain, axis=0),
+            "caught": caught.mean(axis=0),
+        }
 
     def __call__(self, item: tuple[int, int]) -> tuple[float, float, float]:
         """Return the bias of the robust fit and of least squares, and the share of rows caught."""

@@ -13,7 +13,7 @@ from ..._records import saved_as
 from ..._typing import Array
 from ...exceptions import Note, counted
 from ..base import Results, per_row
-from ..regression.robust import Breakdown
+from ..regression.breakdown import Breakdown
 from ..summary import Section, number
 
 _MAX_OUTLIERS = 15

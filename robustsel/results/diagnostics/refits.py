@@ -1,22 +1,21 @@
-"""Diagnostics that repeat the fit: on resamples, at other h, and on spoilt data."""
+"""The part of a result that presents refits: on resamples, at other h, and on spoilt data."""
 
-from abc import abstractmethod
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..._estimators.lts.trimming_size import resolve_h
-from ..._estimators.regression.problem import Regression, prepare
+from ..._estimators.regression.problem import Regression
 from ..._estimators.resampling.bootstrap import Resamples, resample
+from ..._estimators.resampling.monitoring import fits_by_h
 from ..._estimators.resampling.procedure import Dispatch, Procedure
 from ..._estimators.resampling.stress import StressTest
 from ..._options import check_choice, check_count, check_h, check_jobs, check_progress, check_seed
-from ..._typing import Seed
-from ..inference.estimates import InferenceResults
+from ..._typing import Array, Seed
+from ..base import per_row
 from ..inference.intervals import check_number
+from ..regression.flags import Flags
 from .reports import Monitor, Stability, Stress
 
 
@@ -32,60 +31,30 @@ def _several(name: str, values: Any) -> list[Any]:
     return listed
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class RefittableResults(InferenceResults):
-    """A robust regression that can repeat its own procedure on other data."""
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Refits:
+    """The ``procedure`` that made a fit from ``model``, and the ``flags`` that it found."""
 
-    @property
-    @abstractmethod
-    def _procedure(self) -> Procedure: ...
+    model: Regression
+    procedure: Procedure
+    flags: Flags
 
-    @abstractmethod
-    def _regression(self) -> Regression: ...
+    def _per_row(self, values: Array, name: str) -> pd.Series:
+        return per_row(values, self.flags.design.used, self.flags.design.index, name)
 
     def _resample(self, count: int, rng: Seed, dispatch: Dispatch) -> Resamples:
         return resample(
-            self._regression(), self._procedure, self._fit, count, check_seed(rng), dispatch
+            self.model, self.procedure, self.flags.fit, count, check_seed(rng), dispatch
         )
 
-    def conf_int(
-        self,
-        alpha: float = 0.05,
-        *,
-        method: str = "t",
-        n_resamples: int = 200,
-        rng: Seed = 0,
-        n_jobs: int | None = None,
-        progress: bool | None = None,
-    ) -> pd.DataFrame:
-        """Confidence intervals, in columns 0 and 1; NaN for a dropped term.
-
-        Parameters
-        ----------
-        alpha : float
-            One less the level: 0.05 gives 95% intervals.
-        method : {"t", "bootstrap"}
-            "t" takes the selected terms and the flagged rows as given. "bootstrap" repeats the
-            tuning, flagging and selection on resamples, and widens each t interval to hold the
-            percentile interval.
-        n_resamples, rng, n_jobs, progress
-            For the bootstrap, as in :meth:`stability`.
-        """
-        limits = super().conf_int(alpha)
-        if check_choice("method", method, ("t", "bootstrap")) == "t":
-            return limits
-        self._require_covariance()
+    def percentiles(
+        self, alpha: float, n_resamples: int, rng: Seed, n_jobs: int | None, progress: bool | None
+    ) -> Array:
+        """The bootstrap's lower and upper limit of each active coefficient, as two rows."""
         count = check_count("n_resamples", n_resamples, int(np.ceil(2 / alpha - 1 - 1e-9)))
-        draws = self._resample(count, rng, _dispatch("bootstrap", n_jobs, progress)).params
-        if 2 * len(draws) < count:
-            raise ValueError(
-                f"Only {len(draws):,} of {count:,} resamples can estimate every coefficient, since "
-                "some rest on very few rows. Use a smaller model, or method='t'."
-            )
-        lower, upper = np.quantile(draws, [alpha / 2, 1 - alpha / 2], axis=0, method="weibull")
-        own = limits.to_numpy()[self._active]
-        limits.loc[self._active] = np.c_[np.minimum(own[:, 0], lower), np.maximum(own[:, 1], upper)]
-        return limits
+        return self._resample(count, rng, _dispatch("bootstrap", n_jobs, progress)).percentiles(
+            alpha
+        )
 
     def stability(
         self,
@@ -125,11 +94,16 @@ class RefittableResults(InferenceResults):
         """
         count = check_count("n_resamples", n_resamples)
         found = self._resample(count, rng, _dispatch("stability", n_jobs, progress))
-        names = pd.Index(self._design.spec.term_names, name="term")
+        spec = self.flags.design.spec
         return Stability(
-            pd.Series(found.selected, names, name="selected"),
-            self._per_row(found.flagged, "flagged"), count, self.selected, self.outliers,
-        )  # fmt: skip
+            terms=pd.Series(
+                found.selected, pd.Index(spec.term_names, name="term"), name="selected"
+            ),
+            rows=self._per_row(found.flagged, "flagged"),
+            n_resamples=count,
+            selected=spec.terms_of(self.flags.active),
+            outliers=self.flags.outliers,
+        )
 
     def monitor(
         self, h: Any = None, *, n_jobs: int | None = None, progress: bool | None = None
@@ -148,22 +122,19 @@ class RefittableResults(InferenceResults):
         Monitor
         """
         dispatch = _dispatch("monitor", n_jobs, progress)
-        problem, procedure = prepare(self._regression()), self._procedure
-        if h is None:
-            grid = np.linspace(procedure.lowest_h(problem), problem.n, 11).round().astype(int)
-            sizes = np.union1d(grid, self._fit.h)
-        else:
-            sparse = self._fit.sparse_start
-            sizes = np.unique([resolve_h(check_h(v), problem, sparse) for v in _several("h", h)])
-        fits = list(dispatch.map(partial(procedure.fit, problem), sizes.tolist()))
-        index, terms_of = pd.Index(sizes, name="h"), self._design.spec.terms_of
+        wanted = None if h is None else [check_h(value) for value in _several("h", h)]
+        design, original = self.flags.design, self.flags.fit
+        sizes, fits = fits_by_h(self.model, self.procedure, original, wanted, dispatch)
+        index, terms_of = pd.Index(sizes, name="h"), design.spec.terms_of
         flags = np.column_stack([self._per_row(fit.flagged, "outlier") for fit in fits])
         counts = [(f.scale, len(terms_of(f.active)), int(f.flagged.sum())) for f in fits]
         return Monitor(
-            pd.DataFrame(np.array([fit.params for fit in fits]), index, self._column_index),
-            pd.DataFrame(flags, self._design.index, index),
+            pd.DataFrame(
+                np.array([fit.params for fit in fits]), index, pd.Index(design.spec.column_names)
+            ),
+            pd.DataFrame(flags, design.index, index),
             pd.DataFrame(counts, index, ["scale", "terms", "flagged"]),
-            self._fit.h,
+            original.h,
         )
 
     def stress(
@@ -198,26 +169,18 @@ class RefittableResults(InferenceResults):
         -------
         Stress
         """
-        dispatch, model = _dispatch("stress", n_jobs, progress), self._regression()
+        dispatch = _dispatch("stress", n_jobs, progress)
         leverage = check_choice("kind", kind, ("leverage", "vertical")) == "leverage"
-        repeats, n, flagged = check_count("repeats", repeats), self.nobs, self.breakdown.flagged
-        if shares is None:
-            wanted = np.linspace(0, max(0.55 - flagged / n, 0.1), 11)
-        else:
-            wanted = np.array(
-                [check_number("shares", s, 0, 1, closed=True) for s in _several("shares", shares)]
-            )
-        counts = np.unique(np.minimum(np.round(wanted * n), n - flagged).astype(int))
-        movable = self._distances.columns if leverage else np.empty(0, np.intp)
-        size = check_number("size", size, 0, 1e12)
-        test = StressTest(model, self._procedure, self._fit, movable, size, check_seed(rng))
-        items = [(count, repeat) for count in counts.tolist() for repeat in range(repeats)]
-        bias, plain, caught = np.reshape(list(dispatch.map(test, items)), (-1, repeats, 3)).T
-        columns = {
-            "share": (counts + flagged) / n,
-            "bias": np.median(bias, axis=0),
-            "worst_bias": bias.max(axis=0),
-            "ols_bias": np.median(plain, axis=0),
-            "caught": caught.mean(axis=0),
-        }
-        return Stress(pd.DataFrame(columns, pd.Index(counts, name="spoilt")), self.breakdown)
+        repeats = check_count("repeats", repeats)
+        if shares is not None:
+            shares = [check_number("shares", s, 0, 1, True) for s in _several("shares", shares)]
+        test = StressTest(
+            model=self.model,
+            procedure=self.procedure,
+            original=self.flags.fit,
+            movable=self.flags.distances.columns if leverage else np.empty(0, np.intp),
+            size=check_number("size", size, 0, 1e12),
+            seed=check_seed(rng),
+        )
+        counts, curves = test.run(shares, repeats, dispatch)
+        return Stress(pd.DataFrame(curves, pd.Index(counts, name="spoilt")), self.flags.breakdown)

@@ -9,7 +9,7 @@ import pandas as pd
 from ...exceptions import counted
 from ...plots.trust import monitor_plot, stability_plot, stress_plot
 from ..path import slopes_of
-from ..regression.robust import Breakdown
+from ..regression.breakdown import Breakdown
 from ..summary import Section, Summary, number
 
 _MOST_LISTED = 15

@@ -1,50 +1,70 @@
-"""Standard errors, tests and intervals for fits that end in least squares on the kept rows."""
+"""The part of a regression's result that presents standard errors, tests and intervals."""
 
 import warnings
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ..._design import Design
+from ..._estimators.inference.sandwich import Covariance
 from ..._typing import Array
 from ...exceptions import UnknownWeightsWarning
-from ..regression.robust import RobustResults
-from ..summary import Summary, number, p_value
+from ..base import per_row
+from ..regression.prediction import Predictor
+from ..summary import number, p_value
 from .hypotheses import read_hypothesis
-from .intervals import Prediction, combination_variances, t_interval
+from .intervals import Prediction, t_interval
 
-_NO_REFIT = (
+NO_REFIT = (
     "With refit=False the coefficients are shrunken, so they have no standard errors. "
     "Fit with refit=True to get them."
 )
 
 
-@dataclass(frozen=True)
-class ModelNames:
-    """The names of the response and the columns, where statsmodels' tools look for them."""
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Inference:
+    """``covariance`` is over the active columns, and None for a shrunken fit.
 
-    endog_names: str
-    exog_names: list[str]
+    ``linear`` is the linear predictor of the used rows. ``scale`` is the errors' standard deviation
+    at weight 1, and 0 for an exact fit.
+    """
 
-
-@dataclass(frozen=True, repr=False, eq=False)
-class InferenceResults(RobustResults):
-    """A robust regression with standard errors. Those of a dropped term are NaN."""
+    design: Design
+    predictor: Predictor
+    linear: Array
+    covariance: Covariance | None
+    scale: float
 
     @property
+    def _active(self) -> Array:
+        return self.predictor.active
+
+    @property
+    def _df(self) -> float:
+        return np.nan if self.covariance is None else self.covariance.df
+
+    @cached_property
+    def _names(self) -> pd.Index:
+        return pd.Index(self.design.spec.column_names)
+
+    @property
+    def params(self) -> pd.Series:
+        return pd.Series(self.predictor.params, self._names, copy=True)
+
+    @cached_property
     def _bse(self) -> Array:
-        errors = np.full(len(self._params), np.nan)
-        if self._fit.covariance is not None:
-            errors[self._active] = np.sqrt(self._fit.covariance.diagonal())
+        errors = np.full(len(self._active), np.nan)
+        if self.covariance is not None:
+            errors[self._active] = np.sqrt(self._variances(np.eye(self._active.sum())))
         return errors
 
     @property
     def bse(self) -> pd.Series:
         """Standard errors, corrected for trimming."""
-        return self._per_column(self._bse)
+        return pd.Series(self._bse, self._names, copy=True)
 
     @property
     def tvalues(self) -> pd.Series:
@@ -56,57 +76,47 @@ class InferenceResults(RobustResults):
         """Two-sided p-values from the t distribution."""
         from scipy.special import stdtr
 
-        return 2 * stdtr(self.df_resid, -self.tvalues.abs())
-
-    @property
-    def model(self) -> ModelNames:
-        """The model's names, as ``summary_col`` reads them."""
-        spec = self._design.spec
-        return ModelNames(spec.response_names[0], list(spec.column_names))
-
-    @property
-    def rsquared_adj(self) -> float:
-        """``rsquared``, adjusted for the number of estimated coefficients."""
-        total = self.df_resid + int(self._active.sum()) - self._design.spec.intercept
-        return 1 - (1 - self.rsquared) * total / self.df_resid if self.df_resid > 0 else np.nan
+        return 2 * stdtr(self._df, -self.tvalues.abs())
 
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
         """Confidence intervals, in columns 0 and 1."""
-        return t_interval(self.params, self.bse, self.df_resid, alpha)
+        return t_interval(self.params, self.bse, self._df, alpha)
 
-    def _require_covariance(self) -> Array:
-        if self._fit.covariance is None:
-            raise ValueError(_NO_REFIT)
-        return self._fit.covariance
+    def require_covariance(self) -> Covariance:
+        if self.covariance is None:
+            raise ValueError(NO_REFIT)
+        return self.covariance
 
     def cov_params(self) -> pd.DataFrame:
         """Covariance of the estimated coefficients. A dropped term has no row or column."""
-        names = self._column_index[self._active]
-        return pd.DataFrame(self._require_covariance(), names, names, copy=True)
+        names = self._names[self._active]
+        return pd.DataFrame(self.require_covariance().of(np.eye(len(names))), names, names)
 
     def tidy(self, alpha: float = 0.05) -> pd.DataFrame:
         """Return a frame with a row per column of the model, and t intervals at ``1 - alpha``."""
         lower, upper = self.conf_int(alpha).to_numpy().T
-        frame = super().tidy().assign(
-            std_error=self._bse, statistic=self.tvalues.to_numpy(),
-            p_value=self.pvalues.to_numpy(), conf_low=lower, conf_high=upper,
-        )  # fmt: skip
-        return frame[[*frame.columns.drop("selected"), "selected"]]
+        columns = {
+            "estimate": self.predictor.params,
+            "std_error": self._bse,
+            "statistic": self.tvalues.to_numpy(),
+            "p_value": self.pvalues.to_numpy(),
+            "conf_low": lower,
+            "conf_high": upper,
+            "selected": self._active,
+        }
+        return pd.DataFrame(columns, self._names.rename("term"))
 
     def _variances(self, rows: Array) -> Array:
         """The variance of each row's combination of the active coefficients."""
-        covariance, weights = self._require_covariance(), self._design.weights
-        total = self.df_resid + len(covariance) if weights is None else weights[self._kept].sum()
-        at_mean = self.scale**2 / total if self._design.spec.intercept else None
-        return combination_variances(rows, covariance, at_mean)
+        return self.require_covariance().variances(rows)
 
     def _departures(self, hypothesis: Any) -> tuple[Array, Array, Array]:
         """Return ``R``, the estimates ``R b``, and how far they are from ``q``."""
-        self._require_covariance()
+        self.require_covariance()
         if not self.scale > 0:
             raise ValueError("The fit is exact, so there is no error variance to test against.")
-        matrix, values = read_hypothesis(hypothesis, self._design.spec, self._active)
-        effects = matrix @ self._params[self._active]
+        matrix, values = read_hypothesis(hypothesis, self.design.spec, self._active)
+        effects = matrix @ self.predictor.params[self._active]
         return matrix, effects, effects - values
 
     def t_test(self, hypothesis: Any) -> Any:
@@ -133,9 +143,7 @@ class InferenceResults(RobustResults):
 
         matrix, effects, departures = self._departures(hypothesis)
         errors = np.sqrt(self._variances(matrix))
-        return ContrastResults(
-            effect=effects, t=departures / errors, sd=errors, df_denom=self.df_resid
-        )
+        return ContrastResults(effect=effects, t=departures / errors, sd=errors, df_denom=self._df)
 
     def wald_test(self, hypothesis: Any) -> Any:
         """Test linear hypotheses jointly, by an F test. They are written as for :meth:`t_test`."""
@@ -143,14 +151,14 @@ class InferenceResults(RobustResults):
 
         matrix, _, departures = self._departures(hypothesis)
         errors = np.sqrt(self._variances(matrix))
-        correlation = matrix @ self._require_covariance() @ matrix.T / np.outer(errors, errors)
+        correlation = self.require_covariance().of(matrix) / np.outer(errors, errors)
         np.fill_diagonal(correlation, 1.0)
         scores = departures / errors
         solution, _, rank, _ = np.linalg.lstsq(correlation, scores, rcond=1e-12)
         if np.linalg.norm(correlation @ solution - scores) > 1e-4 * (1 + np.linalg.norm(scores)):
             raise ValueError("The equations contradict each other. Remove one of them.")
         return ContrastResults(
-            F=float(scores @ solution / rank), df_denom=self.df_resid, df_num=int(rank)
+            F=float(scores @ solution / rank), df_denom=self._df, df_num=int(rank)
         )
 
     def get_prediction(self, newdata: Any = None, *, weights: Any = None) -> Prediction:
@@ -175,11 +183,28 @@ class InferenceResults(RobustResults):
         >>> fit.get_prediction({"Air.Flow": [60], "Water.Temp": [20]}).summary_frame().shape
         (1, 6)
         """
-        design, active, mean = self._design, self._active, self.predict(newdata)
+        design = self.design
         if newdata is None:
-            variances = self._per_row(self._variances(design.X[:, active]), "").to_numpy()
+            variances = self._per_row(self._variances(design.X[:, self._active]), "").to_numpy()
+            mean = self._per_row(self.linear, "fitted")
         else:
-            variances = self._variances(design.spec.new_rows(newdata, active)[0][:, active])
+            X, linear, index = self.predictor.new_rows(newdata)
+            variances = self._variances(X[:, self._active])
+            mean = pd.Series(linear, index, name="predicted")
+        noise = self._noise_variances(newdata, mean, weights)
+        return Prediction(
+            predicted_mean=mean,
+            se_mean=pd.Series(np.sqrt(variances), mean.index, name="se_mean"),
+            se_obs=pd.Series(np.sqrt(variances + noise), mean.index, name="se_obs"),
+            df=self._df,
+        )
+
+    def _per_row(self, values: Array, name: str) -> pd.Series:
+        return per_row(values, self.design.used, self.design.index, name)
+
+    def _noise_variances(self, newdata: Any, mean: pd.Series, weights: Any) -> Array | float:
+        """The variance of each predicted row's own error."""
+        design = self.design
         if weights is not None:
             weights = np.asarray(weights, float)
             if weights.shape not in ((), mean.shape) or (weights <= 0).any():
@@ -188,39 +213,15 @@ class InferenceResults(RobustResults):
             weights = self._per_row(design.weights, "weight").to_numpy()
         elif design.weights is not None and (weights := design.spec.new_weights(newdata)) is None:
             text = "The fit is weighted, so prediction intervals assume weight 1. Pass weights=."
-            warnings.warn(text, UnknownWeightsWarning, stacklevel=2)
-        noise = self.scale**2 / (1.0 if weights is None else weights)
-        return Prediction(
-            mean,
-            pd.Series(np.sqrt(variances), mean.index, name="se_mean"),
-            pd.Series(np.sqrt(variances + noise), mean.index, name="se_obs"),
-            self.df_resid,
-        )
+            warnings.warn(text, UnknownWeightsWarning, stacklevel=3)
+        return self.scale**2 / (1.0 if weights is None else weights)
 
-    def _conditions(self) -> str:
-        return (
-            "Standard errors and p-values are corrected for trimming, but take the flagged rows as "
-            "given. conf_int(method='bootstrap') repeats the flagging."
-        )
-
-    def _remarks(self) -> Sequence[str]:
-        if self._fit.covariance is None:
-            return [_NO_REFIT]
-        if not self.scale > 0:
-            return ["The kept rows are fitted exactly, which leaves no errors to base a test on."]
-        return [self._conditions()]
-
-    def summary(self, alpha: float = 0.05) -> Summary:
-        """Report the fit, with intervals at ``1 - alpha``, as text, HTML or ``as_latex()``."""
-        table = self._coefficient_section(partial(self._coefficient_cells, alpha=alpha))
-        return self._report([table, self._outlier_section()])
-
-    def _coefficient_cells(self, columns: Array, alpha: float = 0.05) -> dict[str, list[str]]:
-        cells = super()._coefficient_cells(columns)
-        if self._fit.covariance is None or not self.scale > 0:
-            return cells
+    def cells(self, columns: Array, alpha: float) -> dict[str, list[str]]:
+        """The summary's cells beside the coefficients of some columns."""
+        if self.covariance is None or not self.scale > 0:
+            return {}
         lower, upper = self.conf_int(alpha).to_numpy()[columns].T
-        return cells | {
+        return {
             "std err": [number(value) for value in self._bse[columns]],
             "t": [number(value, 3) for value in self.tvalues.to_numpy()[columns]],
             "P>|t|": [p_value(value) for value in self.pvalues.to_numpy()[columns]],

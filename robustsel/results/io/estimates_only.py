@@ -39,6 +39,6 @@ def estimates_only(fit: Any) -> Stored:
         "_texts": (fit._title(), fit._headline()),
         "_fact_lines": fit._facts(),
         "_estimates": fit._estimate_sections(),
-        "_spec": fit._design.spec if hasattr(fit, "predict") else None,
+        "_predictor": fit._predictor if hasattr(fit, "predict") else None,
     }
     return Stored("RowlessResults", state)

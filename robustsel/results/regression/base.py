@@ -10,24 +10,28 @@ import numpy as np
 import pandas as pd
 
 from ..._design import Design
+from ..._estimators.regression.refit import RobustFit
 from ..._typing import Array
 from ...exceptions import counted, listing
 from ..base import Results, per_row
+from ..parts import from_part
 from ..summary import MAX_ROWS, Section, number, one_line
+from .flags import Flags
+from .prediction import Predictor
 
-
-def linear_predictor(X: Array, params: Array) -> Array:
-    """``X @ params``, where a gap or a wild cell in a dropped column has no effect."""
-    columns = np.flatnonzero(params)
-    with np.errstate(over="ignore", invalid="ignore"):
-        return X @ params if len(columns) == len(params) else X[:, columns] @ params[columns]
+_NOT_ROBUST = "Fit with robust=True to flag outliers."
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class RegressionResults(Results):
-    """A fitted regression with one response."""
+    """A fitted regression with one response. ``_fit`` has judged the rows, if anything has."""
 
     _design: Design
+    _fit: RobustFit | None
+
+    outliers = from_part("_flags", Flags.outliers, _NOT_ROBUST)
+    breakdown = from_part("_flags", Flags.breakdown, _NOT_ROBUST)
+    outlier_table = from_part("_flags", Flags.outlier_table, _NOT_ROBUST)
 
     @property
     @abstractmethod
@@ -51,16 +55,52 @@ class RegressionResults(Results):
     @property
     def _kept(self) -> Array:
         """Marks the used rows that are not outliers."""
-        return np.ones(self.nobs, bool)
+        return np.ones(self.nobs, bool) if self._fit is None else ~self._fit.flagged
+
+    @cached_property
+    def _predictor(self) -> Predictor:
+        return Predictor(spec=self._design.spec, params=self._params, active=self._active)
+
+    @cached_property
+    def _linear(self) -> Array:
+        return self._predictor.linear(self._design.X, self._design.offset)
 
     @cached_property
     def _fitted(self) -> Array:
-        fitted = linear_predictor(self._design.X, self._params)
-        return fitted if self._design.offset is None else fitted + self._design.offset
+        return self._predictor.on_scale(self._linear)
 
     @cached_property
     def _resid(self) -> Array:
         return self._design.Y[:, 0] - self._fitted
+
+    @property
+    def _std_resid(self) -> Array:
+        """Residuals on a scale where those of the good rows are about standard normal."""
+        weights = self._design.weights
+        if self.scale == 0:
+            return np.where(self._kept, 0.0, np.copysign(np.inf, self._resid))
+        with np.errstate(over="ignore"):
+            return self._resid * (1.0 if weights is None else np.sqrt(weights)) / self.scale
+
+    @property
+    def _shifts(self) -> Array:
+        return np.where(self._kept, 0.0, self._resid)
+
+    @cached_property
+    def _flags(self) -> Flags | None:
+        if self._fit is None:
+            return None
+        return Flags(
+            design=self._design,
+            fit=self._fit,
+            active=self._active,
+            observed=self._design.Y[:, 0],
+            fitted=self._fitted,
+            resid=self._resid,
+            std_resid=self._std_resid,
+            shifts=self._shifts,
+            exact=not self.scale > 0,
+        )
 
     def _per_row(self, values: Array, name: str) -> pd.Series:
         return per_row(values, self._design.used, self._design.index, name)
@@ -120,7 +160,7 @@ class RegressionResults(Results):
             left = np.average((self._resid[kept] / unit) ** 2, weights=weights)
         return float(1 - left / np.average((spread / unit) ** 2, weights=weights))
 
-    def predict(self, newdata: Any = None) -> pd.Series:
+    def predict(self, newdata: Any = None, *, which: str = "mean") -> Any:
         """Predict the response.
 
         Parameters
@@ -128,18 +168,18 @@ class RegressionResults(Results):
         newdata : DataFrame or dict, optional
             Columns are matched by name, and those of dropped terms are not needed. By default,
             the fitted data.
+        which : {"mean", "linear"}
+            The mean response, or the linear predictor. They differ only under a link.
 
         Returns
         -------
         Series
-            One value per row, with NaN where a needed value is missing.
+            One value per row, with NaN where a needed value is missing. With ``task=`` each row is
+            predicted under its own task, and with ``cbind`` there is a column per response.
         """
         if newdata is None:
-            return self.fittedvalues
-        X, offset, index = self._design.spec.new_rows(newdata, self._active)
-        return pd.Series(
-            X[:, self._active] @ self._params[self._active] + offset, index, name="predicted"
-        )
+            return self._per_row(self._predictor.on_scale(self._linear, which), "fitted")
+        return self._predictor.predict(newdata, which)
 
     def tidy(self) -> pd.DataFrame:
         """Return a frame with a row per column of the model."""
@@ -150,7 +190,8 @@ class RegressionResults(Results):
     def _headline(self) -> str:
         terms = counted(len(self._design.spec.terms), "term")
         rows = counted(self.nobs, "row")
-        return f"{one_line(self.formula)}; {rows}, {len(self.selected):,} of {terms}"
+        flagged = "" if self._fit is None else f", {counted(int(np.sum(~self._kept)), 'outlier')}"
+        return f"{one_line(self.formula)}; {rows}, {len(self.selected):,} of {terms}{flagged}"
 
     def _facts(self) -> list[tuple[str, str]]:
         left_out = len(self._design.used) - self.nobs
@@ -164,13 +205,17 @@ class RegressionResults(Results):
             ("Scale", f"{number(self.scale) or 'unknown'} on {self.df_resid:,} degrees of freedom"),
             ("R-squared", number(self.rsquared) or "undefined"),
             ("Tuning", ", ".join(settings)),
+            *(self._flags.facts() if self._flags else ()),
         ]
 
     def _coefficient_cells(self, columns: Array) -> dict[str, list[str]]:
         return {"coef": [number(value) for value in self._params[columns]]}
 
     def _sections(self) -> list[Section]:
-        return [self._coefficient_section(self._coefficient_cells)]
+        return [self._coefficient_section(self._coefficient_cells), *self._outlier_sections()]
+
+    def _outlier_sections(self) -> list[Section]:
+        return [self._flags.section()] if self._flags else []
 
     def _coefficient_section(self, cells_of: Callable[[Array], dict[str, list[str]]]) -> Section:
         spec, columns = self._design.spec, np.flatnonzero(self._active)

@@ -7,20 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..._estimators.outliers.initial import recall_start
-from ..._estimators.pmreg.fit import PenalizedFit, PMOptions, fit_from_start
-from ..._estimators.pmreg.objective import ShiftModel
-from ..._estimators.regression.problem import Regression, prepare
+from ..._estimators.pmreg.fit import PenalizedFit, PMOptions
+from ..._estimators.pmreg.resume import ResumedFit
 from ..._estimators.regression.refit import RobustFit
 from ..._estimators.resampling.procedure import Procedure
 from ..._options import check_penalty
-from ..._parallel import working
 from ..._records import saved_as
 from ..._typing import Array
-from ..diagnostics.refits import RefittableResults
 from .notes import robust_notes
+from .refitted import RefittedResults
 from .robust import RobustResults
-from .setup import Setup
 from .shift_path import PMPath, trace_path
 
 
@@ -39,13 +35,12 @@ class StartResults(RobustResults):
 
 @saved_as("PMResults")
 @dataclass(frozen=True, repr=False, eq=False)
-class PMResults(RefittableResults):
+class PMResults(RefittedResults):
     """The result of :func:`robustsel.pmreg`."""
 
     _penalized: PenalizedFit
     _initial: RobustFit
     _options: PMOptions
-    _setup: Setup
 
     @property
     def tuning(self) -> dict[str, Any]:
@@ -80,23 +75,26 @@ class PMResults(RefittableResults):
         share = None if self._options.h is None else self._fit.h / self.nobs
         return Procedure(self._options, share, self._setup.seed)
 
-    def _regression(self) -> Regression:
-        return self._setup.regression(self._design)
-
     @cached_property
     def initial(self) -> StartResults:
         """The start. Its ``resid`` weights the shifts, and its ``params`` the coefficients."""
         return StartResults((), self._design, self._initial)
 
-    def _shift_model(self) -> ShiftModel:
-        problem = prepare(self._regression())
-        start = recall_start(problem, self._initial.flagged, self._initial.active)
-        return ShiftModel(problem, start, self._options.adaptive, self._options.guard)
+    @property
+    def _resumed(self) -> ResumedFit:
+        return ResumedFit(
+            model=self._setup.regression(self._design),
+            initial=self._initial,
+            options=self._options,
+            lam=self._penalized.lam,
+            mu=self._penalized.mu,
+            seed=self._setup.seed,
+        )
 
     @cached_property
     def path(self) -> PMPath:
         """Penalised coefficients along ``lam``, shifts along ``mu``, and the criterion."""
-        return trace_path(self)
+        return trace_path(self._design, self._resumed)
 
     def at(self, lam: float | None = None, mu: float | None = None) -> "PMResults":
         """Return the fit at other penalties, from the same start. One left out stays as it is."""
@@ -105,11 +103,7 @@ class PMResults(RefittableResults):
             lam=self._penalized.lam if lam is None else check_penalty("lam", lam),
             mu=self._penalized.mu if mu is None else check_penalty("mu", mu, positive=True),
         )
-        with working() as workers:
-            problem = prepare(self._regression())
-            start = recall_start(problem, self._initial.flagged, self._initial.active)
-            rng = np.random.default_rng(self._setup.seed)
-            fit = fit_from_start(problem, start, self._initial, options, rng, workers)
+        fit = self._resumed.at(options)
         notes = robust_notes(self._design, fit.final)
         return replace(
             self, notes=notes, _fit=fit.final, _penalized=fit.penalized, _options=options

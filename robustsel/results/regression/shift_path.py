@@ -4,33 +4,29 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from ..._estimators.pmreg.paths import coefficient_path, criterion_surface, shift_path
+from ..._design import Design
+from ..._estimators.pmreg.resume import ResumedFit
 from ..._options import check_choice
-from ..._parallel import single_threaded_blas
 from ...plots.paths import path_plot, surface_plot
+from ..base import per_row
 from ..path import Path
+from .flags import row_labels
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class PMPath(Path):
     """Coefficients along ``lam``, shifts along ``mu``, and the criterion over both."""
 
-    _results: Any
+    _design: Design
+    _resumed: ResumedFit
 
     @cached_property
     def _along_mu(self) -> tuple[pd.DataFrame, pd.Series]:
-        fit = self._results
-        with single_threaded_blas:
-            mus, rows, shifts, entry = shift_path(
-                fit._shift_model(), self.chosen, fit._penalized.mu
-            )
-        if (weights := fit._design.weights) is not None:
-            shifts /= np.sqrt(weights[rows])
-        frame = pd.DataFrame(shifts, pd.Index(mus, name="mu"), fit._labels[rows])
-        return frame, fit._per_row(entry, "entry")
+        design, (mus, rows, shifts, entry) = self._design, self._resumed.along_mu()
+        frame = pd.DataFrame(shifts, pd.Index(mus, name="mu"), row_labels(design)[rows])
+        return frame, per_row(entry, design.used, design.index, "entry")
 
     @property
     def shifts(self) -> pd.DataFrame:
@@ -51,17 +47,13 @@ class PMPath(Path):
 
         Cross-validation cannot score ``mu``, so under "cv" this is the default criterion.
         """
-        fit = self._results
-        with single_threaded_blas:
-            lams, mus, scores = criterion_surface(
-                fit._shift_model(), self.chosen, fit._penalized.mu, fit._options.criterion
-            )
+        lams, mus, scores = self._resumed.surface()
         return pd.DataFrame(scores, pd.Index(lams, name="lam"), pd.Index(mus, name="mu"))
 
     def plot(self, kind: str = "params", *, ax: Any = None) -> Any:
         """Draw the "params", "criterion", "shifts" or "surface", and return the axes."""
         check_choice("kind", kind, ("params", "criterion", "shifts", "surface"))
-        mu = self._results._penalized.mu
+        mu = self._resumed.mu
         if kind == "shifts":
             return path_plot(self.shifts, mu, "Shift", ax)
         if kind == "surface":
@@ -69,12 +61,13 @@ class PMPath(Path):
         return super().plot(kind, ax=ax)
 
 
-def trace_path(fit: Any) -> PMPath:
-    lam, mu = fit._penalized.lam, fit._penalized.mu
-    with single_threaded_blas:
-        lams, params, scores = coefficient_path(
-            fit._shift_model(), lam, mu, fit._options, fit._initial, fit._setup.seed
-        )
+def trace_path(design: Design, resumed: ResumedFit) -> PMPath:
+    lams, params, scores = resumed.along_lam()
     index = pd.Index(lams, name="lam")
-    criterion = pd.Series(scores, index, name=fit._options.criterion)
-    return PMPath(pd.DataFrame(params, index, fit._column_index), criterion, lam, fit)
+    return PMPath(
+        params=pd.DataFrame(params, index, pd.Index(design.spec.column_names)),
+        criterion=pd.Series(scores, index, name=resumed.options.criterion),
+        chosen=resumed.lam,
+        _design=design,
+        _resumed=resumed,
+    )

@@ -8,17 +8,14 @@ import numpy as np
 import pandas as pd
 
 from ..._estimators.lts.fit import RawFit
-from ..._estimators.lts.sparse import fit_sparse_lts, lasso_path
-from ..._estimators.outliers.initial import recall_start
-from ..._estimators.regression.problem import Regression, prepare
+from ..._estimators.lts.resume import ResumedSparseLTS
 from ..._estimators.resampling.procedure import Procedure
 from ..._options import check_penalty
-from ..._parallel import working
 from ..._records import saved_as
 from ..._typing import Array
-from ..diagnostics.refits import RefittableResults
 from ..path import Path
 from .notes import robust_notes
+from .refitted import RefittedResults
 from .robust import RobustResults
 from .setup import Setup
 
@@ -52,11 +49,10 @@ def _label_raw(results: RobustResults, raw: RawFit) -> Raw:
 
 @saved_as("LTSResults")
 @dataclass(frozen=True, repr=False, eq=False)
-class LTSResults(RefittableResults):
+class LTSResults(RefittedResults):
     """The result of :func:`robustsel.ltsreg`."""
 
     _raw: RawFit
-    _setup: Setup
 
     @property
     def raw(self) -> Raw:
@@ -72,9 +68,6 @@ class LTSResults(RefittableResults):
         n, h = self.nobs, self._fit.h
         highest_breakdown = h <= (n + np.count_nonzero(self._active) + 1) // 2
         return Procedure(None, None if highest_breakdown else h / n, self._setup.seed)
-
-    def _regression(self) -> Regression:
-        return self._setup.regression(self._design)
 
     def _title(self) -> str:
         return "Least trimmed squares, reweighted (ltsreg)"
@@ -102,27 +95,28 @@ class SparseLTSResults(RobustResults):
         criterion = {"criterion": self._criterion} if self._tuned else {}
         return {"h": self._fit.h, "lam": self._lam, **criterion}
 
+    @property
+    def _resumed(self) -> ResumedSparseLTS:
+        return ResumedSparseLTS(
+            model=self._setup.regression(self._design),
+            fit=self._fit,
+            start_columns=self._start_columns,
+            criterion=self._criterion,
+            seed=self._setup.seed,
+        )
+
     @cached_property
     def path(self) -> Path:
         """Reweighted coefficients along ``lam``."""
-        with working() as workers:
-            problem = prepare(self._setup.regression(self._design))
-            partition = recall_start(problem, self._fit.flagged, self._start_columns)
-            rng = np.random.default_rng(self._setup.seed)
-            path = lasso_path(problem, partition, self._criterion, rng, workers)[0]
-        lams = pd.Index(path.lams, name="lam")
-        params = pd.DataFrame(path.params, lams, self._column_index)
-        return Path(params, pd.Series(path.scores, lams, name=self._criterion), self._lam)
+        lams, params, scores = self._resumed.along_lam()
+        index = pd.Index(lams, name="lam")
+        criterion = pd.Series(scores, index, name=self._criterion)
+        return Path(pd.DataFrame(params, index, self._column_index), criterion, self._lam)
 
     def at(self, lam: float) -> "SparseLTSResults":
         """Return the fit at another penalty, with the same rows flagged."""
         penalty = check_penalty("lam", lam)
-        with working(-1, None, "sparselts") as workers:
-            problem = prepare(self._setup.regression(self._design))
-            partition = recall_start(problem, self._fit.flagged, self._start_columns)
-            fit, raw, penalty, _ = fit_sparse_lts(
-                problem, self._fit.h, penalty, self._criterion, self._setup.seed, workers, partition
-            )
+        fit, raw = self._resumed.at(penalty)
         notes = robust_notes(self._design, fit)
         return replace(self, notes=notes, _fit=fit, _raw=raw, _lam=penalty, _tuned=False)
 

@@ -32,11 +32,9 @@ from ...exceptions import (
 )
 from ..path import Path
 from ..regression.base import RegressionResults
+from ..regression.flags import DIAGNOSTIC_PLOTS
 from ..regression.notes import aliasing_notes, robust_notes
-from ..regression.robust import RobustResults
 from ..regression.setup import Setup
-
-_DIAGNOSTICS = ("panel", "map", "residuals", "qq", "index")
 
 
 @saved_as("TaskColumn")
@@ -114,12 +112,11 @@ class StructuredResults(RegressionResults):
         remarks: Sequence[Note] = (),
     ) -> Any:
         """Wrap an estimate, with all that the user must be told about it."""
-        fields = {"_options": options}
         if flags is None:
             wild = wild_rows(structure.data(design), form, estimate.params)
             notes = [*design.notes, *aliasing_notes(design, form.aliased), *_wild(design, wild)]
         else:
-            fields["_fit"] = flags = replace(flags, aliased=form.aliased)
+            flags = replace(flags, aliased=form.aliased)
             notes = list(_flag_notes(design, structure, flags))
         if flags is None and not any(Y.any() for Y in form.tasks.Y):
             names = listing(design.spec.response_names)
@@ -128,14 +125,11 @@ class StructuredResults(RegressionResults):
             remedy = "a larger lam" if structure.standardize else "standardize=True"
             text = f"The solver did not converge, so the coefficients may be off. Try {remedy}."
             notes.append(Note.warn(ConvergenceWarning, text))
+        fields = {"_options": options}
         return cls(
             notes=(*notes, *remarks), _design=design, _structure=structure, _estimate=estimate,
-            **fields,
+            _fit=flags, **fields,
         )  # fmt: skip
-
-    @property
-    def _flags(self) -> RobustFit | None:
-        return getattr(self, "_fit", None)
 
     @property
     def _params(self) -> Array:
@@ -149,7 +143,7 @@ class StructuredResults(RegressionResults):
 
     @property
     def converged(self) -> bool:
-        return self._estimate.converged and (self._flags is None or self._flags.converged)
+        return self._estimate.converged and (self._fit is None or self._fit.converged)
 
     @property
     def df_resid(self) -> int:
@@ -172,14 +166,14 @@ class StructuredResults(RegressionResults):
         With ``robust=True``, ``kind`` may also name the diagnostics of ``pmreg``: "panel", "map",
         "residuals", "qq" or "index".
         """
-        diagnosed = isinstance(self, RobustResults) and len(self._design.spec.response_names) == 1
-        check_choice("kind", kind, self._PLOTS + _DIAGNOSTICS * diagnosed)
-        if kind != "path" and isinstance(self, RobustResults):
-            return RobustResults.plot(self, kind, ax=ax)
+        flags = self._flags if len(self._design.spec.response_names) == 1 else None
+        check_choice("kind", kind, self._PLOTS + DIAGNOSTIC_PLOTS * (flags is not None))
+        if kind != "path" and flags is not None:
+            return flags.plot(kind, ax=ax)
         return self.path.plot(ax=ax)
 
     def _form(self) -> TaskForm:
-        return self._structure.form(self._design, self._flags)
+        return self._structure.form(self._design, self._fit)
 
     @property
     def _path_columns(self) -> pd.Index:

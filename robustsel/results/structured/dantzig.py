@@ -17,7 +17,6 @@ from ..._records import saved_as
 from ..._typing import Array
 from ...norms import AtomicNorm
 from ..path import Path
-from ..regression.robust import RobustResults
 from .base import Structure, StructuredResults, check_lams
 
 
@@ -111,12 +110,10 @@ class DantzigResults(StructuredResults):
         """Return the fit at another ``lam``. A robust fit keeps its outliers."""
         options = replace(self._options, lam=check_penalty("lam", lam))
         with working():
-            return self._estimated(self._design, self._structure, options, self._flags)
+            return self._estimated(self._design, self._structure, options, self._fit)
 
     def _title(self) -> str:
-        return (
-            f"{'Robust generalised' if self._flags else 'Generalised'} Dantzig selector (dantzig)"
-        )
+        return f"{'Robust generalised' if self._fit else 'Generalised'} Dantzig selector (dantzig)"
 
     def _facts(self) -> list[tuple[str, str]]:
         return [*super()._facts(), ("Duality gap", f"{self.gap:.1g}")]
@@ -125,9 +122,3 @@ class DantzigResults(StructuredResults):
         if self._options.refit:
             return ()
         return ("The coefficients are shrunk towards 0. Pass refit=True for their full size.",)
-
-
-@saved_as("RobustDantzigResults")
-@dataclass(frozen=True, repr=False, eq=False)
-class RobustDantzigResults(DantzigResults, RobustResults):
-    """The result of :func:`robustsel.dantzig` with ``robust=True``."""

@@ -20,7 +20,6 @@ from ..._typing import Array
 from ...exceptions import FewRowsWarning, Note, listing
 from ...plots.parts import parts_map
 from ..path import Path
-from ..regression.robust import RobustResults
 from ..summary import number, one_line
 from .base import Structure, StructuredResults, TaskColumn, check_lams
 
@@ -175,7 +174,7 @@ class DirtyResults(StructuredResults):
             lam = scaled_to(self._estimate.lam, check_penalty("lam", lam))
         options = replace(self._options, lam=check_pair(lam))
         with working() as workers:
-            return self._estimated(self._design, self._structure, options, self._flags, workers)
+            return self._estimated(self._design, self._structure, options, self._fit, workers)
 
     def plot(self, kind: str = "parts", *, ax: Any = None) -> Any:
         """Draw the fit, and return the Axes.
@@ -198,7 +197,7 @@ class DirtyResults(StructuredResults):
         return parts_map(grouped, sparse, self._structure.standardize, ax)
 
     def _title(self) -> str:
-        kind = "Robust sparse" if self._flags else "Sparse"
+        kind = "Robust sparse" if self._fit else "Sparse"
         return f"{kind} plus group-sparse regression (dirtyreg)"
 
     def _private(self) -> list[str]:
@@ -223,9 +222,3 @@ class DirtyResults(StructuredResults):
         for name, part in (("grouped", fit.grouped), ("sparse", fit.sparse)) * (fit.top > 1):
             cells[name] = [number(value) if value else "" for value in part[columns, 0]]
         return cells
-
-
-@saved_as("RobustDirtyResults")
-@dataclass(frozen=True, repr=False, eq=False)
-class RobustDirtyResults(DirtyResults, RobustResults):
-    """The result of :func:`robustsel.dirtyreg` with ``robust=True``."""

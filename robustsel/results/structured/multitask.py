@@ -7,14 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..._design.frame import Table as Columns
-from ..._design.frame import as_frame
 from ..._records import saved_as
 from ..._typing import Array
 from ...exceptions import counted, listing
 from ..base import per_row
-from ..regression.base import linear_predictor
-from ..regression.robust import RobustResults
+from ..regression.flags import Flags
+from ..regression.prediction import Predictor
 from ..summary import MAX_ROWS, Section, number, one_line
 from .base import residual_scale
 from .dirty import DirtyResults
@@ -30,6 +28,9 @@ class MultiTaskResults(DirtyResults):
 
     Coefficients have a column per task, and ``scale``, ``rsquared`` and ``df_resid`` an entry per
     task. Results for rows have a column per response with ``cbind``, and are Series with ``task=``.
+
+    In a robust fit with ``cbind``, a row that is an outlier in any response is left out of all.
+    ``outlier_table()`` names each row's ``task``: with ``cbind``, the one that it fits worst.
     """
 
     @cached_property
@@ -41,21 +42,20 @@ class MultiTaskResults(DirtyResults):
     def _labelled(self, values: Array) -> pd.DataFrame:
         return pd.DataFrame(values, self._column_index, self._tasks, copy=True)
 
-    def _linear(self, X: Array, codes: Array | None) -> Array:
-        """The (rows, responses) linear predictor; NaN for a row without a task."""
-        params = self._estimate.params.T
-        if codes is None:
-            return np.column_stack([linear_predictor(X, own) for own in params])
-        out = np.full((len(X), 1), np.nan)
-        for code, own in enumerate(params):
-            out[codes == code, 0] = linear_predictor(X[codes == code], own)
-        return out
+    @cached_property
+    def _predictor(self) -> Predictor:
+        return Predictor(
+            spec=self._design.spec,
+            params=self._estimate.params,
+            active=self._active,
+            tasks=self._tasks,
+        )
 
     @cached_property
-    def _fitted(self) -> Array:
+    def _linear(self) -> Array:
         design, task = self._design, self._structure.task
-        fitted = self._linear(design.X, None if task is None else task.codes)
-        return fitted if design.offset is None else fitted + design.offset[:, None]
+        codes = None if task is None else task.codes
+        return self._predictor.linear(design.X, design.offset, codes).reshape(self.nobs, -1)
 
     @cached_property
     def _resid(self) -> Array:
@@ -103,29 +103,27 @@ class MultiTaskResults(DirtyResults):
             shares.append(1 - (residual_scale(resid, 1) / total) ** 2 if total else np.nan)
         return pd.Series(shares, self._tasks, name="rsquared")
 
-    def predict(self, newdata: Any = None) -> Any:
-        """Predict each response, or with ``task=`` each row under its own task.
-
-        Parameters
-        ----------
-        newdata : DataFrame or dict, optional
-            Columns are matched by name. By default, the fitted data.
-
-        Returns
-        -------
-        DataFrame or Series
-            With NaN where a needed value is missing.
-        """
-        if newdata is None:
-            return self.fittedvalues
-        frame, task = as_frame(newdata), self._structure.task
-        X, offset, index = self._design.spec.new_rows(frame, self._active)
-        if task is None:
-            return pd.DataFrame(self._linear(X, None) + offset[:, None], index, self._tasks)
-        if task.name not in (table := Columns(frame)).positions:
-            raise table.unknown(task.name)
-        codes = task.coding.codes(pd.Series(table.column(task.name)), task.name)
-        return pd.Series(self._linear(X, codes)[:, 0] + offset, index, name="predicted")
+    @cached_property
+    def _flags(self) -> Flags | None:
+        if self._fit is None:
+            return None
+        scale, task = self.scale.to_numpy(), self._structure.task
+        with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
+            scores = self._resid / (scale if task is None else scale[task.codes, None])
+        scores = np.where(np.isnan(scores), 0.0, scores)
+        worst = np.arange(self.nobs), np.abs(scores).argmax(axis=1)
+        return Flags(
+            design=self._design,
+            fit=self._fit,
+            active=self._active,
+            observed=self._design.Y[worst],
+            fitted=self._fitted[worst],
+            resid=self._resid[worst],
+            std_resid=scores[worst],
+            shifts=np.where(self._kept, 0.0, self._resid[worst]),
+            exact=not np.all(scale > 0),
+            tasks=self._tasks[worst[1] if task is None else task.codes],
+        )
 
     @property
     def _path_columns(self) -> pd.Index:
@@ -160,7 +158,15 @@ class MultiTaskResults(DirtyResults):
             ("Formula", one_line(self.formula, 300)),
             ("Rows", f"{self.nobs:,} used" + f", {left_out:,} left out" * bool(left_out)),
             ("Tasks", f"{len(self._tasks):,}: {listing(map(one_line, self._tasks), 12)}"),
+            *([("Breakdown", self._breakdown_text())] if self._flags else []),
         ]
+
+    def _breakdown_text(self) -> str:
+        if self._structure.task is None:
+            return str(self.breakdown)
+        most = self._structure.most_in_a_task(~self._kept)
+        rows = counted(self.breakdown.tolerated, "bad row")
+        return f"tolerates at least {rows} per task; up to {most:,} flagged"
 
     def _sections(self) -> list[Section]:
         fit, spec, columns = self._estimate, self._design.spec, np.flatnonzero(self._active)
@@ -181,64 +187,8 @@ class MultiTaskResults(DirtyResults):
             title = f"Coefficients ({'continued' if first else kept})"
             header = ["", *(str(self._tasks[k]) for k in tasks)]
             tables.append(Section(title, header, rows, footer * (tasks[-1] == shown - 1)))
-        return tables
+        return [*tables, *self._outlier_sections()]
 
 
 def _cell(value: float, private: float) -> str:
     return number(value, 3) + "*" * bool(private) if value else "."
-
-
-@saved_as("RobustMultiTaskResults")
-@dataclass(frozen=True, repr=False, eq=False)
-class RobustMultiTaskResults(MultiTaskResults, RobustResults):
-    """The result of a multi-task :func:`robustsel.dirtyreg` with ``robust=True``.
-
-    With ``cbind``, a row that is an outlier in any response is left out of all.
-    ``outlier_table()`` names each row's ``task``: with ``cbind``, the one that it fits worst.
-    """
-
-    @cached_property
-    def _scores(self) -> Array:
-        """The (rows, responses) residuals over their own task's scale."""
-        scale, task = self.scale.to_numpy(), self._structure.task
-        with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
-            scores = self._resid / (scale if task is None else scale[task.codes, None])
-        return np.where(np.isnan(scores), 0.0, scores)
-
-    def _worst(self, values: Array) -> Array:
-        """From a (rows, responses) array, each row's entry for the response that it fits worst."""
-        return values[np.arange(self.nobs), np.abs(self._scores).argmax(axis=1)]
-
-    @property
-    def _row_tasks(self) -> pd.Index:
-        task = self._structure.task
-        return self._tasks[np.abs(self._scores).argmax(axis=1) if task is None else task.codes]
-
-    @property
-    def _std_resid(self) -> Array:
-        return self._worst(self._scores)
-
-    @property
-    def _shifts(self) -> Array:
-        return np.where(self._kept, 0.0, self._worst(self._resid))
-
-    def _row_details(self) -> dict[str, Any]:
-        return {"task": self._row_tasks.to_numpy(), **super()._row_details()}
-
-    def _general_facts(self) -> list[tuple[str, str]]:
-        text = str(self.breakdown)
-        if self._structure.task is not None:
-            most = self._structure.most_in_a_task(~self._kept)
-            rows = counted(self.breakdown.tolerated, "bad row")
-            text = f"tolerates at least {rows} per task; up to {most:,} flagged"
-        return [*super()._general_facts(), ("Breakdown", text)]
-
-    def _outlier_cells(self, rows: Array) -> dict[str, list[str]]:
-        parts = {"observed": self._design.Y, "fitted": self._fitted, "residual": self._resid}
-        return {
-            "task": list(map(str, self._row_tasks[rows])),
-            **{name: list(map(number, self._worst(part)[rows])) for name, part in parts.items()},
-        }
-
-    def _sections(self) -> list[Section]:
-        return [*super()._sections(), self._outlier_section()]

@@ -1,5 +1,23 @@
 """Format 1's records of the results of pmreg, ltsreg and sparselts."""
 
-from ...._records import Upgrade
+from typing import Any
 
-UPGRADES: dict[str, Upgrade] = {}
+from ...._records import Stored, Upgrade
+
+
+def _rowless(state: dict[str, Any]) -> Stored:
+    spec, predictor = state.pop("_spec"), None
+    if spec is not None:
+        params = state["_values"]["params"]
+        fields = {
+            "spec": spec,
+            "params": params.to_numpy(),
+            "active": params.to_numpy().reshape(len(params), -1).any(axis=1),
+            "tasks": None if params.ndim == 1 else params.columns,
+            "link": "identity",
+        }
+        predictor = Stored("Predictor", fields)
+    return Stored("RowlessResults", state | {"_predictor": predictor})
+
+
+UPGRADES: dict[str, Upgrade] = {"RowlessResults": _rowless}

@@ -1,5 +1,18 @@
 """Format 1's records of robust fits and their options."""
 
-from ...._records import Upgrade
+from typing import Any
 
-UPGRADES: dict[str, Upgrade] = {}
+from ...._estimators.regression.refit import gaussian_trimming
+from ...._records import Stored, Upgrade
+
+
+def robust_fit_fields(state: dict[str, Any]) -> dict[str, Any]:
+    """The fields of a ``RobustFit``, also where another record extends it."""
+    flagged, refitted = state["flagged"], state.pop("covariance") is not None
+    trimming = gaussian_trimming(len(flagged), int(flagged.sum()))
+    return state | {"refitted": refitted, "trimming": trimming}
+
+
+UPGRADES: dict[str, Upgrade] = {
+    "RobustFit": lambda state: Stored("RobustFit", robust_fit_fields(state)),
+}

@@ -9,12 +9,10 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ._typing import Array
-from .api.pmreg import pmreg
-from .api.trimmed import ltsreg, sparselts
-from .results.regression.base import linear_predictor
-
-__all__ = ["LTSRegressor", "PMRegressor", "SparseLTSRegressor"]
+from .._typing import Array
+from ..api.pmreg import pmreg
+from ..api.trimmed import ltsreg, sparselts
+from ..results.regression.prediction import linear_predictor
 
 
 class _Regressor(RegressorMixin, BaseEstimator):
