@@ -58,16 +58,31 @@ def float_type(dtype: Any) -> np.dtype:
     return np.dtype(f"f{min(stored.itemsize, 8)}" if stored.kind == "f" else float)
 
 
+def is_text(column: pd.Series) -> bool:
+    dtype = column.dtype
+    if isinstance(dtype, np.dtype):
+        return dtype.hasobject and pd.api.types.infer_dtype(column.to_numpy()) == "string"
+    return isinstance(dtype, pd.StringDtype)
+
+
+def holds_levels(column: pd.Series) -> bool:
+    """Whether a column is plainly a factor: text, truth values or declared categories."""
+    return (
+        column.dtype.kind == "b" or isinstance(column.dtype, pd.CategoricalDtype) or is_text(column)
+    )
+
+
 def distinct_cells(column: pd.Series) -> tuple[Array, list[Any]]:
     """Return codes into a list of tidied cells. The code -1 and the cell None are gaps."""
     try:
-        codes, values = column.array.factorize()
+        plain = isinstance(column.dtype, np.dtype)
+        codes, values = pd.factorize(column.to_numpy()) if plain else column.array.factorize()
     except (TypeError, NotImplementedError) as error:
         raise DataError(
             f"Column {column.name} holds lists or other containers. Split it into columns of "
             "single values, or leave it out."
         ) from error
-    return codes, _tidy_cells(values.to_numpy(dtype=object).tolist())
+    return codes, _tidy_cells(np.asarray(values, dtype=object).tolist())
 
 
 def tidy_column(column: pd.Series) -> Any:

@@ -24,7 +24,7 @@ def as_frame(data: Any) -> pd.DataFrame:
     if hasattr(kind, "get_columns"):
         return _from_columns({column.name: column for column in data.get_columns()})
     if hasattr(kind, "column_names") and hasattr(kind, "to_pandas"):
-        return data.to_pandas(integer_object_nulls=True)  # floats would merge large integers
+        return _from_arrow(data)
     loaders = [name for name in ("compute", "toPandas", "collect", "df") if hasattr(kind, name)]
     library = _library(data)
     name = kind.__name__ if library in ("builtins", "numpy") else f"a {library} {kind.__name__}"
@@ -56,6 +56,15 @@ def _as_column(column: Any) -> Any:
     if _library(column) == "pyarrow":
         return column.to_pandas(integer_object_nulls=True).array
     return column
+
+
+def _from_arrow(table: Any) -> pd.DataFrame:
+    # pyarrow cannot read back the names of all the Arrow types that came from pandas.
+    columns = (table.schema.pandas_metadata or {}).get("columns", ())
+    names = {column["field_name"] for column in columns if "[pyarrow]" in column["numpy_type"]}
+    types = {field.type: pd.ArrowDtype(field.type) for field in table.schema if field.name in names}
+    # Beside a gap, integers would become floats, which merge the large ones.
+    return table.to_pandas(types_mapper=types.get, integer_object_nulls=True)
 
 
 def _from_polars(column: Any) -> Any:

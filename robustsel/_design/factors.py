@@ -9,7 +9,7 @@ import pandas as pd
 from .._records import saved_as
 from .._typing import Array
 from ..exceptions import DataError, listing
-from .columns import distinct_cells, is_narrow, objects, tidy_column, tidy_text
+from .columns import distinct_cells, is_narrow, is_text, objects, tidy_column, tidy_text
 from .limits import check_size
 
 CONTRASTS = ("Treatment", "Sum", "Poly", "Helmert", "Diff")
@@ -139,15 +139,16 @@ def categorise(x: Any) -> Categories:
     """Find the levels of any column: those that it declares, or else its values in order."""
     if isinstance(x, Categories):
         return x
-    column = x if isinstance(x, pd.Series) else pd.Series(x)
-    if isinstance(column.dtype, pd.StringDtype):
-        return _from_cells(*distinct_cells(column))
-    values = tidy_column(column)
-    if isinstance(values.dtype, pd.CategoricalDtype):
-        marked = _from_cells(values.array.codes, _plain_levels(values.dtype.categories), True)
-        return replace(marked, ordered=True) if values.dtype.ordered else marked
-    codes, cells = pd.factorize(values.array if isinstance(values, pd.Series) else values)
-    cells = cells.astype(values.dtype) if is_narrow(values) else cells.tolist()
+    if not (isinstance(x, np.ndarray) and x.ndim == 1 and x.dtype.kind == "f"):
+        column = x if isinstance(x, pd.Series) else pd.Series(x)
+        if column.dtype.kind == "b" or is_text(column):
+            return _from_cells(*distinct_cells(column))
+        x = tidy_column(column)
+    if isinstance(x.dtype, pd.CategoricalDtype):
+        marked = _from_cells(x.array.codes, _plain_levels(x.dtype.categories), declared=True)
+        return replace(marked, ordered=True) if x.dtype.ordered else marked
+    codes, cells = pd.factorize(x.array if isinstance(x, pd.Series) else x)
+    cells = cells.astype(x.dtype) if is_narrow(x) else cells.tolist()
     return _from_cells(codes, list(map(plain_level, cells)))
 
 

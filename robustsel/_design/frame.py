@@ -30,7 +30,8 @@ class Table:
         self.frame = frame
         self.rows: Array | None = None
         self.size = len(frame)
-        self.names = [str(name) for name in frame.columns.tolist()]
+        self._labels = np.asarray(frame.columns, dtype=object).tolist()
+        self.names = list(map(str, self._labels))
         self.positions = {name: position for position, name in enumerate(self.names)}
         if len(self.positions) < len(self.names):
             names = pd.Index(self.names)
@@ -94,8 +95,8 @@ class Table:
     def series(self, name: str) -> pd.Series:
         """Return a column as the user holds it."""
         position = self.positions[name]
-        named = self.frame.columns[position] == name  # a lookup by name is twice as fast
-        column = self.frame[name] if named is True else self.frame.iloc[:, position]
+        named = isinstance(self._labels[position], str)  # a lookup by name is twice as fast
+        column = self.frame[self._labels[position]] if named else self.frame.iloc[:, position]
         return column if self.rows is None else column.iloc[self.rows]
 
     def exact(self, name: str) -> Any:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from .._typing import Array
 from ..exceptions import DataError, listing
-from .columns import DATE_KINDS, kind_of
+from .columns import DATE_KINDS, holds_levels, kind_of
 from .factors import Categories, categorise
 from .frame import Table
 from .syntax import quote
@@ -35,7 +35,7 @@ def checked_categories(column: pd.Series, name: str, table: Table, remedy: str) 
     """Refuse text that is really numbers, dates or row labels, before it becomes dummies."""
     dtype = column.dtype
     declared = isinstance(dtype, pd.CategoricalDtype)
-    if not declared and not isinstance(dtype, pd.StringDtype):
+    if not holds_levels(column):
         if dtype.kind in "mM" or kind_of(column) in (*DATE_KINDS, "period", "time", "timedelta"):
             raise _dates_error(name, remedy)
         if dtype.kind == "c":

@@ -48,7 +48,8 @@ def new_variable(evaluator: Evaluator, node: Node) -> Any:
     name = label(node)
     if (digests := evaluator.memory.get(f"digest of {name}")) is not None:
         # The fitted rows themselves, all of them and in order, are the one safe case.
-        if digests[:1] == (_digest(*_inputs(evaluator, node).values()),):
+        inputs = _inputs(evaluator, node)
+        if inputs and digests[0] == _digest(*inputs.values()):
             value = evaluator.variable(node)
             if digests[1] == _digest(value):
                 return value

@@ -9,6 +9,7 @@ import pandas as pd
 
 from .._typing import Array
 from ..exceptions import DataError, InvalidValueWarning, MissingRowsWarning, Note, counted, listing
+from .columns import holds_levels
 from .evaluate import Evaluator
 from .factors import Categories, Coding, learn_coding
 from .functions import as_numbers
@@ -51,10 +52,9 @@ class Variables:
         table = self.table
         if node[0] == "name" and node[1] in table.plain:
             return table.column(node[1])
-        if node[0] == "name" and isinstance(table.dtypes.get(node[1]), pd.StringDtype):
-            value = table.series(
-                node[1]
-            )  # its levels are tidied, which is less work than its cells
+        column = table.series(node[1]) if node[0] == "name" else None
+        if column is not None and node not in self.numeric and holds_levels(column):
+            value = column  # tidying its levels is less work than tidying its cells
         elif node in self.responses:
             value = self.evaluator.variable(node)
         else:
