@@ -26,8 +26,16 @@ _UPGRADES = {1: format1.UPGRADES}
 def write(results: Any, file: IO[bytes]) -> None:
     arrays: list[Array] = []
     state = {"format": FORMAT, "version": VERSION, "results": encode(results, arrays)}
+    text = json.dumps(state)
+    try:  # a file that will not load is found out now, while the fit still exists
+        decode(json.loads(text)["results"], arrays.__getitem__)
+    except (ValueError, TypeError, LookupError, NotImplementedError) as error:
+        raise ValueError(
+            f"Cannot save this fit, because a label would not load again: {error}. Convert the "
+            "index to text before fitting, or pass data=False."
+        ) from error
     with zipfile.ZipFile(file, "w") as archive:
-        archive.writestr(zipfile.ZipInfo("state.json"), json.dumps(state))
+        archive.writestr(zipfile.ZipInfo("state.json"), text)
         for number, array in enumerate(arrays):
             with archive.open(f"{number}.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)

@@ -99,7 +99,16 @@ def _take_index_apart(index: pd.Index) -> tuple[Any, ...]:
             return "intervals", index.left, index.right, index.closed
     if isinstance(index.dtype, np.dtype):
         return "index", index.to_numpy(), str(index.dtype)
-    return "index", index.to_numpy(dtype=object, na_value=None), str(index.dtype)
+    return "index", index.astype(object).to_numpy(na_value=None), _name_of(index.dtype)
+
+
+def _name_of(dtype: Any) -> str:
+    """pandas cannot read the name of every type. Labels of such a type are saved as objects."""
+    try:
+        pd.api.types.pandas_dtype(str(dtype))
+    except (TypeError, NotImplementedError):
+        return "object"
+    return str(dtype)
 
 
 def _zoned(instants: Array, zone: Any) -> pd.Index:
