@@ -70,7 +70,7 @@ class Summary:
     def tables(self) -> list[Any]:
         """The facts and each section with rows, as statsmodels ``SimpleTable`` objects."""
         facts = Section("", (), [(f"{name}:", value) for name, value in self.facts])
-        return [_simple(table, str) for table in (facts, *self.sections) if table.rows]
+        return [_simple(table) for table in (facts, *self.sections) if table.rows]
 
     def as_text(self) -> str:
         """Render as plain text."""
@@ -98,7 +98,7 @@ class Summary:
         for table in self.sections:
             parts.append(f"<p><strong>{_html(table.title)}</strong></p>")
             if table.rows:
-                parts.append(_simple(table, _html).as_html())
+                parts.append(_simple(table).as_html())
             if table.footer:
                 parts.append(f"<p>{_html(table.footer)}</p>")
         if self.notes:
@@ -146,15 +146,11 @@ def _latex(text: str) -> str:
     return "".join(_LATEX.get(character, character) for character in one_line(text, 2000))
 
 
-def _simple(table: Section, escape: Callable[[str], str]) -> Any:
-    from statsmodels.iolib.table import SimpleTable
+def _simple(table: Section, shorten: Callable[[str], str] = str) -> Any:
+    from .tables import TextTable
 
-    return SimpleTable(
-        [[escape(cell) for cell in row[1:]] for row in table.rows],
-        headers=[escape(cell) for cell in table.header[1:]] or None,
-        stubs=[escape(row[0]) for row in table.rows],
-        txt_fmt={"data_aligns": "r", "header_align": "r", "colsep": "  "},
-    )
+    rows = [list(map(shorten, row)) for row in table.rows]
+    return TextTable(list(map(shorten, table.header)), rows, html=_html, latex=_latex)
 
 
 def _tabular(columns: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:

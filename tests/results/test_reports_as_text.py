@@ -1,3 +1,6 @@
+import csv
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -42,3 +45,17 @@ def test_large_fits_have_short_summaries(n, p):
     frame["y"] = 5 * frame[0] + rng.normal(size=n) + 30 * (np.arange(n) < n // 5)
     lines = str(rs.pmreg("y ~ .", frame).summary()).splitlines()
     assert len(lines) < 70 and max(map(len, lines)) <= 90
+
+
+def test_the_tables_of_a_summary_keep_levels_as_text():
+    data = rs.datasets.load("stackloss").assign(g=["1st", "<LOD>, 5% & $x$", "ok"] * 7)
+    data["=1+1"] = data.pop("Air.Flow")
+    with warnings.catch_warnings(action="ignore"):
+        table = rs.ltsreg("stack.loss ~ .", data).summary().tables[1]
+    name = "g[T.<LOD>, 5% & $x$]"
+    assert name in [row[0] for row in table.data] and name in str(table)
+    assert "&lt;LOD&gt;, 5% &amp;" in table._repr_html_()
+    assert r"\textless{}LOD\textgreater{}, 5\% \& \$x\$" in table.as_latex_tabular()
+    rows = list(csv.reader(table.as_csv().splitlines()))
+    assert {name, "'=1+1"} <= {row[0].strip() for row in rows}
+    assert len(set(map(len, rows))) == 1
