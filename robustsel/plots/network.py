@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from .._typing import Array
-from .style import BLACK, BLUE, VERMILION, axes, label_points
+from .style import BLUE, VERMILION, axes, ink, label_points
 
 _MOST_EDGES = 300
 _MOST_LABELS = 60
@@ -55,7 +55,7 @@ def network_plot(edges: pd.DataFrame, ax: Any = None) -> Any:
             ax.add_collection(lines)
             ax.plot([], [], color=color, label=label)
     size = 5 if len(names) <= _MOST_LABELS else 2.5
-    ax.plot(*places.T, linestyle="none", marker="o", markersize=size, color=BLACK)
+    ax.plot(*places.T, linestyle="none", marker="o", markersize=size, color=ink(ax))
     ax.margins(0.12)
     ax.legend(frameon=False, fontsize=8, ncols=2, loc="upper center", bbox_to_anchor=(0.5, 0.02))
     part = (

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .style import BLACK, axes, literal
+from .style import axes, ink, literal
 
 _MOST_ROWS = 40
 _MOST_TASK_LABELS = 16
@@ -29,7 +29,7 @@ def parts_map(
     )  # fmt: skip
     label = "Effect per standard deviation" if standardized else "Coefficient"
     ax.figure.colorbar(image, ax=ax, label=label)
-    ax.axvline(tasks - 0.5, color=BLACK)
+    ax.axvline(tasks - 0.5, color=ink(ax))
     ax.set_yticks(range(len(rows)), list(map(literal, grouped.index[rows])), fontsize=8)
     shown = np.arange(0, tasks * (tasks > 1), -(-tasks // _MOST_TASK_LABELS))
     names = [literal(name, 14) for name in grouped.columns[shown]]

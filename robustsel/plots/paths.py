@@ -1,11 +1,12 @@
 """Plots of quantities along a penalty or another setting."""
 
+from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .style import BLUE, GREY, GUIDE, PALETTE, VERMILION, axes, drawable, label_points, literal
+from .style import BLUE, GREY, GUIDE, PALETTE, VERMILION, axes, drawable, ink, label_points, literal
 
 _MOST_LINES = 200
 _MOST_NAMED = 14
@@ -19,7 +20,7 @@ def named_lines(ax: Any, frame: pd.DataFrame, **style: Any) -> None:
     spans = np.count_nonzero(values[:, moving], axis=0)
     ranked = moving[np.lexsort((-np.abs(values[-1, moving]), -spans))][:_MOST_LINES]
     named, others = ranked[:_MOST_NAMED], ranked[_MOST_NAMED:]
-    colors = [PALETTE[k % len(PALETTE)] for k in range(len(named))]
+    colors = list(islice(cycle((*PALETTE, ink(ax))), len(named)))
     ax.axhline(0, color=GREY, linewidth=0.6)
     if len(others):
         ax.plot(x, values[:, others], color=GREY, linewidth=0.6, alpha=0.5)

@@ -8,8 +8,8 @@ import numpy as np
 from .._typing import Array
 
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
-PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-BLUE, VERMILION, GREEN, *_, BLACK = PALETTE
+PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
+BLUE, VERMILION, GREEN, *_ = PALETTE
 GREY = "#8C8C8C"
 GUIDE: dict[str, Any] = {"color": GREY, "linestyle": "--", "linewidth": 0.9, "zorder": 1}
 
@@ -24,6 +24,14 @@ _LEFT = ((-4, 0), (-4, 8), (-4, -8))
 def axes(ax: Any = None) -> Any:
     """Return the user's axes, or those of a new figure."""
     return panel(1, 1, ax)[0]
+
+
+def ink(ax: Any) -> str:
+    """Black or white, whichever shows on the axes' background."""
+    red, green, blue, opacity = ax.get_facecolor()
+    if not opacity:  # the page shows through, and the style knows what suits it
+        return ax.xaxis.label.get_color()
+    return "black" if 0.299 * red + 0.587 * green + 0.114 * blue > 0.5 else "white"  # BT.601 luma
 
 
 def is_single(ax: Any) -> bool:
@@ -117,7 +125,7 @@ def label_points(
                 ax.annotate(
                     text, points[k], (dx, dy), textcoords="offset points", fontsize=_FONT_SIZE,
                     ha="left" if dx > 0 else "right", va="center", in_layout=False,
-                    color=BLACK if colors is None else colors[k],
+                    color=ink(ax) if colors is None else colors[k],
                 )  # fmt: skip
                 break
         if written == most:
