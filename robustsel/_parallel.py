@@ -1,6 +1,5 @@
 """Threads and the progress bar of one fit."""
 
-import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -24,6 +23,13 @@ _WORTH_THREADS = 0.002  # seconds of work
 @cache
 def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
+
+
+def _usable_cores() -> int:
+    """joblib's count, which honours a process's affinity and a container's quota."""
+    from joblib import cpu_count
+
+    return cpu_count()
 
 
 class _SingleThreadedBlas:
@@ -52,13 +58,15 @@ single_threaded_blas = _SingleThreadedBlas()
 class Workers:
     """Runs independent pieces of work in order or on threads, with the same results either way.
 
-    ``progress`` is True for a bar, False for none, and None for one once the fit proves long.
+    ``progress`` is True for a bar, False for none, and None for one once the fit proves long,
+    if a terminal or a notebook can show it.
     """
 
     def __init__(self, n_jobs: int = 1, progress: bool | None = False, title: str = "") -> None:
-        self.count = n_jobs if n_jobs > 0 else max(1, (os.cpu_count() or 1) + 1 + n_jobs)
+        self.count = n_jobs if n_jobs > 0 else max(1, _usable_cores() + 1 + n_jobs)
         self.title = title
         self.bar: Any = None
+        self.disable = False if progress else None  # to tqdm, None means only on a terminal
         self.steps = 0
         wait = {True: 0.0, None: _QUIET_SECONDS, False: float("inf")}[progress]
         # Compiling is not the fit's own time, and announces itself.
@@ -70,7 +78,13 @@ class Workers:
         if self.bar is None and time.perf_counter() - compile_seconds() >= self.show_at:
             from tqdm.auto import tqdm
 
-            self.bar = tqdm(desc=self.title, unit=" steps", initial=self.steps - 1, leave=False)
+            self.bar = tqdm(
+                desc=self.title,
+                unit=" steps",
+                initial=self.steps - 1,
+                leave=False,
+                disable=self.disable,
+            )
         if self.bar is not None:
             self.bar.set_postfix_str(stage, refresh=False)
             self.bar.update()
