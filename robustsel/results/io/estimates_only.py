@@ -5,11 +5,13 @@ record, so a field that a result class gains later stays out unless it is added 
 """
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from ... import exceptions
 from ..._records import Stored
 from ...exceptions import Note
+from .dropped_terms import DroppedTerms
 
 _VALUES = (
     "nobs", "converged", "tuning", "formula", "params", "penalized_params", "selected", "scale",
@@ -41,4 +43,26 @@ def estimates_only(fit: Any) -> Stored:
         "_estimates": fit._estimate_sections(),
         "_predictor": fit._predictor if hasattr(fit, "predict") else None,
     }
+    if state["_predictor"] is not None:
+        state |= _without_dropped_terms(state, DroppedTerms(fit._design, fit._predictor.active))
     return Stored("RowlessResults", state)
+
+
+def _without_dropped_terms(state: dict[str, Any], dropped: DroppedTerms) -> dict[str, Any]:
+    values = {name: dropped.relabel(value) for name, value in state["_values"].items()}
+    facts, predictor, columns = state["_fact_lines"], state["_predictor"], dropped.columns
+    weakest = getattr(values.get("breakdown"), "weakest_level", None)
+    if weakest is not None and weakest.factor in dropped.factors:
+        values["breakdown"] = replace(values["breakdown"], weakest_level=None)
+        facts = [fact for fact in facts if fact[1] != str(weakest)]
+    return {
+        "_values": values,
+        "_answers": {name: dropped.relabel(value) for name, value in state["_answers"].items()},
+        "_fact_lines": facts,
+        "_predictor": replace(
+            predictor,
+            spec=dropped.spec,
+            params=predictor.params[columns],
+            active=predictor.active[columns],
+        ),
+    }
