@@ -9,11 +9,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from reference import make_saved_fits
 
 import robustsel as rs
 
 SAVED = Path(__file__).parents[1] / "reference" / "saved"
 STORED = json.loads((SAVED / "expected.json").read_text())
+LATER = [
+    pytest.param(path.parent / name, expected, id=f"{path.parent.name}-{name}")
+    for path in sorted(SAVED.glob("format*/expected.json"))
+    for name, expected in json.loads(path.read_text()).items()
+]
 N = 40
 DAYS = pd.date_range("2020-03-01", periods=N)
 
@@ -139,6 +145,78 @@ def test_stored_files_still_load(name, suffix):
     assert fit.nobs == 50 and "X3" in str(fit.summary())
 
 
+def assert_loads_whole(stem, expected):
+    data = rs.datasets.load("education")
+    for suffix in ("", "_rowless"):
+        fit = rs.load(f"{stem}{suffix}.fit")
+        found = make_saved_fits.outputs(fit, data)
+        assert str(fit.nobs) in str(fit.summary())
+        # Without rows there are no flags, and a dropped factor has a single coefficient.
+        names = expected.keys() & {"predict", "covariance", "scale"} if suffix else expected
+        for name in names:
+            np.testing.assert_allclose(found[name], expected[name], rtol=1e-9, err_msg=name)
+
+
+@pytest.mark.filterwarnings("ignore::robustsel.ExtrapolationWarning")
+@pytest.mark.parametrize(("stem", "expected"), LATER)
+def test_stored_files_of_each_format_load_whole(stem, expected):
+    assert_loads_whole(stem, expected)
+
+
+def test_the_current_format_can_be_pinned_once(tmp_path):
+    make_saved_fits.main(tmp_path)
+    (folder,) = tmp_path.iterdir()
+    for name, expected in json.loads((folder / "expected.json").read_text()).items():
+        assert_loads_whole(folder / name, expected)
+    with pytest.raises(FileExistsError):
+        make_saved_fits.main(tmp_path)
+
+
+@pytest.mark.filterwarnings("ignore::robustsel.RobustselWarning")
+@pytest.mark.parametrize(
+    "right", [". - z", "x + g + x:who + bs(z, 3)", "x + g + who.map(ages) + I(z - max(z))"]
+)
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("pmreg", {}),
+        ("sparselts", {}),
+        ("dantzig", {"robust": True}),
+        ("dirtyreg", {"robust": True}),
+        ("dirtyreg", {"robust": True, "task": "site"}),
+    ],
+)
+def test_without_data_nothing_of_a_dropped_term_is_written(tmp_path, name, options, right):
+    # Each person has the same rows, and errors come in opposite pairs: no term but x and g helps.
+    rng, people = np.random.default_rng(0), [f"Person {letter}" for letter in "ABCDE"]
+    rows = pd.DataFrame({"x": rng.uniform(1, 5, 12), "g": list("ab") * 6, "e": rng.normal(size=12)})
+    rows = pd.concat([rows, rows.assign(e=-rows.e)])
+    people = dict(zip(people, rng.random(5) + 7, strict=True))
+    frame = pd.concat([rows.assign(who=who, z=z) for who, z in people.items()], ignore_index=True)
+    frame["y"] = 30 * frame.x + 20 * (frame.g == "a") + frame.pop("e")
+    frame = frame.assign(site=frame.index // 2 % 2) if "task" in options else frame
+    ages = dict(zip(people, range(5), strict=True))  # noqa: F841  (the formula reads it)
+    fit = getattr(rs, name)(f"y ~ {right}", frame, **options)
+    assert sorted(fit.selected) == ["g", "x"]
+    fit.save(tmp_path / "fit", data=False)
+    written = (tmp_path / "fit").read_bytes()
+    assert b"Person" not in written and "Person".encode("utf-32-le") not in written
+    assert not any(z.tobytes() in written or str(z).encode() in written for z in people.values())
+    loaded = rs.load(tmp_path / "fit")
+    pd.testing.assert_series_equal(loaded.predict(frame.drop(columns="who")), fit.predict(frame))
+    np.testing.assert_array_equal(loaded.params.loc["g[T.b]"], fit.params.loc["g[T.b]"])
+    assert set(loaded.tidy().index.get_level_values(-1)) == set(loaded.params.index)
+
+
+def test_without_data_a_function_keeps_no_sample_and_a_rank_stays_refused(data, tmp_path):
+    for term in ("x.clip(upper=4)", "x.rank()"):
+        rs.ltsreg(f"y ~ {term} + g", data).save(tmp_path / "fit", data=False)
+        written = (tmp_path / "fit").read_bytes()
+        assert not any(value.tobytes() in written for value in data.x.to_numpy())
+    with pytest.raises(rs.FormulaError, match="depends on the other rows"):
+        rs.load(tmp_path / "fit").predict(data[:1])
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
@@ -212,4 +290,5 @@ def test_a_loaded_fit_resamples_as_the_original_does(data):
 def test_exact_and_tiny_fits_can_be_shared(data, tmp_path, rows):
     fit = rs.pmreg("y ~ x + g", data.assign(y=2 * data.x)[:rows])
     fit.save(tmp_path / "fit", data=False)
-    pd.testing.assert_series_equal(rs.load(tmp_path / "fit").params, fit.params)
+    expected = fit.params if "g" in fit.selected else fit.params.rename({"g[T.b]": "g"})
+    pd.testing.assert_series_equal(rs.load(tmp_path / "fit").params, expected)
