@@ -40,6 +40,10 @@ class ExtrapolationWarning(RobustselWarning):
     """A B-spline was evaluated beyond its boundary knots."""
 
 
+class FewClustersWarning(RobustselWarning):
+    """There are too few clusters for reliable standard errors."""
+
+
 class FewRowsWarning(RobustselWarning):
     """There are too few rows to check the model."""
 
@@ -54,10 +58,6 @@ class MissingRowsWarning(RobustselWarning):
 
 class TiesWarning(RobustselWarning):
     """Many responses share one value."""
-
-
-class UnknownWeightsWarning(RobustselWarning):
-    """A weighted fit gave prediction intervals for new rows whose weights it was not told."""
 
 
 class UnreliableLevelWarning(RobustselWarning):

@@ -16,7 +16,13 @@ from .syntax import parse_expression
 
 
 def choose_rows(
-    table: Table, env: Mapping[str, Any], subset: Any, weights: Any, missing: str, notes: list[Note]
+    table: Table,
+    env: Mapping[str, Any],
+    subset: Any,
+    weights: Any,
+    missing: str,
+    notes: list[Note],
+    option: str = "weights",
 ) -> tuple[Array, Array | None]:
     """Mark the rows that both options admit, and give every row's weight."""
     used = np.ones(table.size, bool) if subset is None else read_subset(subset, table, env).copy()
@@ -24,19 +30,19 @@ def choose_rows(
         raise DataError("subset= leaves no rows. Check the condition, and the spelling of levels.")
     if weights is None:
         return used, None
-    values = _read_weights(weights, table, env)
+    values = _read_weights(weights, table, env, option)
     wrong = (values < 0) | np.isinf(values) | (np.isnan(values) & (missing == "raise"))
     if (bad := np.flatnonzero(wrong & used)).size:
         value = "missing" if np.isnan(values[bad[0]]) else values[bad[0]]
         raise DataError(
-            f"weights= is {value} in row {table.row_label(bad[0])}, but must be finite and not "
+            f"{option}= is {value} in row {table.row_label(bad[0])}, but must be finite and not "
             "negative. Set it to 0 to leave the row out."
         )
     if unweighted := int(np.sum(used & ~(values > 0))):
         notes.append(Note(f"{counted(unweighted, 'row')} left out for a zero or missing weight."))
         used &= values > 0
     if not used.any():
-        raise DataError("weights= is zero or missing in every row.")
+        raise DataError(f"{option}= is zero or missing in every row.")
     return used, values
 
 
@@ -79,12 +85,14 @@ def read_subset(subset: Any, table: Table, env: Mapping[str, Any]) -> Array:
     return index.isin(labels)
 
 
-def _read_weights(weights: Any, table: Table, env: Mapping[str, Any]) -> Array:
-    column = _per_row("weights", weights, table, env)
+def _read_weights(
+    weights: Any, table: Table, env: Mapping[str, Any], option: str = "weights"
+) -> Array:
+    column = _per_row(option, weights, table, env)
     try:
         values = as_numbers(tidy_column(column))
     except ValueError as error:
-        raise DataError(f"Cannot read weights=: {error}.") from error
+        raise DataError(f"Cannot read {option}=: {error}.") from error
     if len(values) != table.size:
-        raise DataError(f"weights= has {len(values):,} values for {table.size:,} rows.")
+        raise DataError(f"{option}= has {len(values):,} values for {table.size:,} rows.")
     return values

@@ -3,7 +3,7 @@
 import sys
 import warnings
 from collections import ChainMap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from difflib import get_close_matches
 from typing import Any, TypeVar
@@ -31,11 +31,19 @@ def running(title: str, n_jobs: Any, progress: Any) -> AbstractContextManager[Wo
 
 
 def regression_design(
-    formula: str, data: Any, env: Mapping[str, Any], subset: Any, missing: str, weights: Any = None
+    formula: str,
+    data: Any,
+    env: Mapping[str, Any],
+    subset: Any,
+    missing: str,
+    weights: Any = None,
+    reserved: Sequence[str] = (),
 ) -> Design:
     """Build a design with exactly one response."""
     check_choice("missing", missing, ("drop", "raise"))
-    design = build_design(formula, data, env, subset=subset, missing=missing, weights=weights)
+    design = build_design(
+        formula, data, env, subset=subset, missing=missing, weights=weights, reserved=reserved
+    )
     if design.Y.shape[1] != 1:
         raise FormulaError("This fit needs one response, as in 'y ~ .'. For several, use dirtyreg.")
     if not design.X.shape[1]:
@@ -50,9 +58,11 @@ def term_numbers(option: str, names: Any, spec: Spec) -> tuple[int, ...]:
     if isinstance(names, str) or not hasattr(names, "__iter__"):
         names = [names]
     by_name = {name: number for number, name in enumerate(spec.term_names)}
-    numbers = set()
+    numbers: set[int] = set()
     for name in map(str, names):
-        if name in by_name:
+        if name == ".":
+            numbers.update(by_name.values())
+        elif name in by_name:
             numbers.add(by_name[name])
         elif name != "Intercept":
             numbers.update(_typed_terms(option, name, spec))

@@ -1,9 +1,11 @@
 """The main fit."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from .._estimators.inference.weighted import weighted_refit
 from .._estimators.pmreg.fit import PMOptions, fit_pmreg
 from .._estimators.regression.problem import prepare
 from .._options import check_choice, check_flag, check_h, check_penalty, check_seed
@@ -11,7 +13,8 @@ from .._typing import Seed
 from ..results.regression.notes import robust_notes
 from ..results.regression.pmreg import PMResults
 from ..results.regression.setup import Setup
-from .common import announced, caller_env, regression_design, running, term_numbers
+from .common import announced, caller_env, running, term_numbers
+from .sampling import sampled_design
 
 
 def pmreg(
@@ -27,6 +30,11 @@ def pmreg(
     criterion: str = "auto",
     keep: Any = None,
     weights: Any = None,
+    freq_weights: Any = None,
+    survey_weights: Any = None,
+    cluster: str | Sequence[str] | None = None,
+    cov_type: str | None = None,
+    maxlags: int | None = None,
     subset: Any = None,
     missing: str = "drop",
     standardize: bool = True,
@@ -68,6 +76,20 @@ def pmreg(
         Terms that are never penalised.
     weights : str or array, optional
         Inverse variances, as a column's name or a value per row. A weight of 0 leaves a row out.
+    freq_weights : str or array, optional
+        How many identical rows each row stands for.
+    survey_weights : str or array, optional
+        Inverse probabilities of sampling. The coefficients are then those of the population. A
+        row's weight has no say in whether it is an outlier.
+    cluster : str or list of two str, optional
+        Columns whose levels group dependent rows. The standard errors, the selection, the folds
+        and the resamples allow for that. A dot in the formula skips these columns.
+    cov_type : {None, "HC3", "nonrobust", "HAC"}
+        None is a sandwich, which allows for unequal variances: HC3, or clustered if there are
+        clusters. With clusters, "HC3" is the more cautious cluster jackknife. "nonrobust" assumes
+        one variance. "HAC" also allows for serial correlation, in the order of the rows.
+    maxlags : int, optional
+        The last lag that "HAC" uses. By default ``floor(4 * (n / 100) ** (2 / 9))``.
     subset : mask, str or list, optional
         Rows to use: a boolean mask, a condition such as ``"age > 30"``, or index labels.
     missing : {"drop", "raise"}
@@ -112,15 +134,28 @@ def pmreg(
         check_choice("criterion", criterion, ("auto", "ebic", "cv")),
         guard=criterion != "ebic" and (standardize or mu is None),
     )
-    design = regression_design(formula, data, caller_env(), subset, missing, weights)
-    setup = Setup(term_numbers("keep", keep, design.spec), standardize, check_seed(rng))
+    design, sampling = sampled_design(
+        formula,
+        data,
+        caller_env(),
+        subset=subset,
+        missing=missing,
+        weights=weights,
+        freq_weights=freq_weights,
+        survey_weights=survey_weights,
+        cluster=cluster,
+        cov_type=cov_type,
+        maxlags=maxlags,
+    )
+    setup = Setup(term_numbers("keep", keep, design.spec), standardize, check_seed(rng), sampling)
     with running("pmreg", n_jobs, progress) as workers:
-        problem = prepare(setup.regression(design))
-        fit = fit_pmreg(problem, options, np.random.default_rng(setup.seed), workers)
+        model = setup.regression(design)
+        fit = fit_pmreg(prepare(model), options, np.random.default_rng(setup.seed), workers)
+        final = weighted_refit(model, fit.final)
     results = PMResults(
-        notes=robust_notes(design, fit.final),
+        notes=robust_notes(design, final),
         _design=design,
-        _fit=fit.final,
+        _fit=final,
         _setup=setup,
         _penalized=fit.penalized,
         _initial=fit.initial,

@@ -1,9 +1,11 @@
 """Least trimmed squares, plain and sparse."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from .._estimators.inference.weighted import weighted_refit
 from .._estimators.lts.fit import fit_lts
 from .._estimators.lts.sparse import fit_sparse_lts
 from .._estimators.lts.trimming_size import resolve_h
@@ -13,7 +15,8 @@ from .._typing import Seed
 from ..results.regression.notes import robust_notes
 from ..results.regression.setup import Setup
 from ..results.regression.trimmed import LTSResults, SparseLTSResults
-from .common import announced, caller_env, regression_design, running, term_numbers
+from .common import announced, caller_env, running, term_numbers
+from .sampling import sampled_design
 
 
 def ltsreg(
@@ -22,6 +25,11 @@ def ltsreg(
     *,
     h: float | None = None,
     weights: Any = None,
+    freq_weights: Any = None,
+    survey_weights: Any = None,
+    cluster: str | Sequence[str] | None = None,
+    cov_type: str | None = None,
+    maxlags: int | None = None,
     subset: Any = None,
     missing: str = "drop",
     standardize: bool = True,
@@ -42,7 +50,9 @@ def ltsreg(
     h : int or float, optional
         Rows in the raw fit, as a count or a share. By default ``(n + p + 1) // 2``, which has
         the highest breakdown.
-    weights, subset, missing, rng, n_jobs, progress
+    weights, freq_weights, survey_weights, cluster, cov_type, maxlags
+        As in :func:`pmreg`.
+    subset, missing, rng, n_jobs, progress
         As in :func:`pmreg`.
     standardize : bool
         Has no effect on the fit, which has no penalty.
@@ -60,12 +70,25 @@ def ltsreg(
     tolerates 34 bad rows of 75; 10 flagged
     """
     share = check_h(h)
-    setup = Setup((), check_flag("standardize", standardize), check_seed(rng))
-    design = regression_design(formula, data, caller_env(), subset, missing, weights)
+    design, sampling = sampled_design(
+        formula,
+        data,
+        caller_env(),
+        subset=subset,
+        missing=missing,
+        weights=weights,
+        freq_weights=freq_weights,
+        survey_weights=survey_weights,
+        cluster=cluster,
+        cov_type=cov_type,
+        maxlags=maxlags,
+    )
+    setup = Setup((), check_flag("standardize", standardize), check_seed(rng), sampling)
     with running("ltsreg", n_jobs, progress) as workers:
-        problem = prepare(setup.regression(design))
+        problem = prepare(model := setup.regression(design))
         rows = resolve_h(share, problem, sparse=False)
         fit, raw = fit_lts(problem, rows, np.random.default_rng(setup.seed), workers)
+        fit = weighted_refit(model, fit)
     notes = robust_notes(design, fit)
     return announced(LTSResults(notes=notes, _design=design, _fit=fit, _setup=setup, _raw=raw))
 
@@ -79,6 +102,9 @@ def sparselts(
     criterion: str = "bic",
     keep: Any = None,
     weights: Any = None,
+    freq_weights: Any = None,
+    survey_weights: Any = None,
+    cluster: str | Sequence[str] | None = None,
     subset: Any = None,
     missing: str = "drop",
     standardize: bool = True,
@@ -105,7 +131,7 @@ def sparselts(
         The penalty. Tuned if None.
     criterion : {"bic", "cv"}
         How to tune: by BIC, extended when there are many terms, or by five-fold cross-validation.
-    keep, weights, subset, missing, rng, n_jobs, progress
+    keep, weights, freq_weights, survey_weights, cluster, subset, missing, rng, n_jobs, progress
         As in :func:`pmreg`.
     standardize : bool
         Penalise each column on its robust scale. With False the objective is exactly as above.
@@ -126,9 +152,19 @@ def sparselts(
     share = check_h(h)
     penalty = None if lam is None else check_penalty("lam", lam)
     check_choice("criterion", criterion, ("bic", "cv"))
-    design = regression_design(formula, data, caller_env(), subset, missing, weights)
+    design, sampling = sampled_design(
+        formula,
+        data,
+        caller_env(),
+        subset=subset,
+        missing=missing,
+        weights=weights,
+        freq_weights=freq_weights,
+        survey_weights=survey_weights,
+        cluster=cluster,
+    )
     terms = term_numbers("keep", keep, design.spec)
-    setup = Setup(terms, check_flag("standardize", standardize), check_seed(rng))
+    setup = Setup(terms, check_flag("standardize", standardize), check_seed(rng), sampling)
     with running("sparselts", n_jobs, progress) as workers:
         problem = prepare(setup.regression(design))
         rows = resolve_h(share, problem, sparse=True)

@@ -21,7 +21,7 @@ def data():
 
 @pytest.fixture(scope="module")
 def fit(data):
-    return rs.pmreg("y ~ g + a + b + noise", data, weights="w")
+    return rs.pmreg("y ~ g + a + b + noise", data, weights="w", cov_type="nonrobust")
 
 
 @pytest.fixture(scope="module")
@@ -87,7 +87,7 @@ def test_predictions_agree_with_statsmodels(data, fit, oracle, inflation):
     assert list(ours.summary_frame()) == list(theirs.summary_frame())
     pd.testing.assert_frame_equal(ours.summary_frame(), fit.get_prediction().summary_frame()[20:25])
     pd.testing.assert_frame_equal(ours.summary_frame(), fit.get_prediction(new).summary_frame())
-    with pytest.warns(rs.UnknownWeightsWarning, match="weight 1"):
+    with pytest.raises(ValueError, match="Pass weights="):
         fit.get_prediction(new.drop(columns="w"))
 
 
@@ -127,13 +127,13 @@ def test_summary_col_takes_our_results(data, fit, oracle):
 
 
 def test_the_summary_says_what_the_errors_rest_on(data, fit):
-    assert "selected terms" in fit.summary().notes[-1]
-    assert "flagged rows" in rs.ltsreg("y ~ g + a + b", data).summary().notes[-1]
+    assert "selected terms" in fit.summary().notes[-2]
+    assert "flagging" in rs.ltsreg("y ~ g + a + b", data).summary().notes[-2]
     shrunken = rs.pmreg("y ~ g + a + b", data, refit=False)
-    assert "refit=False" in shrunken.summary().notes[-1]
+    assert "refit=False" in shrunken.summary().notes[-2]
     with pytest.raises(ValueError, match="refit=True"):
         shrunken.cov_params()
     exact = rs.pmreg("y ~ a", data.assign(y=2 * data.a))
-    assert "exactly" in exact.summary().notes[-1]
+    assert "exactly" in exact.summary().notes[-2]
     with pytest.raises(ValueError, match="exact"):
         exact.t_test("a = 1")

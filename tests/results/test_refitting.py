@@ -68,7 +68,7 @@ def test_the_bootstrap_sees_unequal_variances():
         np.ptp(limits.loc["x"])
         for limits in (fit.conf_int(method="bootstrap"), fit.conf_int(), sandwich)
     )
-    assert boot > 1.2 * plain and boot == pytest.approx(expected, rel=0.35)
+    assert boot >= plain and boot == pytest.approx(expected, rel=0.35)
 
 
 def test_a_dask_cluster_gives_the_serial_answer(fit):

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._typing import Array
+from .meat import cluster_meat, hac_meat, hc3_meat
+from .sampling import Sampling
 
 _ROUNDING = 1e-12
 
@@ -72,6 +74,45 @@ class Covariance:
             return np.maximum(np.einsum("ij,ij->i", rotated @ self.meat, rotated), 0.0)
 
 
-def classical_covariance(scores: Scores, variance: float, df: float) -> Covariance:
-    """The bread times one ``variance`` for all rows."""
-    return Covariance(root=scores.root, meat=variance * np.eye(len(scores.root)), df=df)
+def estimate_covariance(
+    scores: Scores,
+    sampling: Sampling,
+    kept: Array,
+    *,
+    variance: float,
+    df_resid: float,
+    trimming: float = 1.0,
+    absorbed: int | None = None,
+    leverage: Array | float = 0.0,
+) -> Covariance:
+    """Return the covariance that ``sampling`` asks for, from the scores of the ``kept`` rows.
+
+    ``variance`` is that of a good row's error at weight 1. Rows are flagged around the fitted
+    plane and not the true one, which shrinks the slope of the estimating equations by the factor
+    ``trimming``. With fixed effects, ``absorbed`` is the number of them that counts against the
+    rows in a clustered or HAC covariance, and ``leverage`` is their share of each row's leverage.
+    """
+    basis, resid, df = scores.basis, scores.resid, df_resid
+    if sampling.cov_type == "nonrobust":
+        meat = variance / trimming * np.eye(len(scores.root))
+        return Covariance(root=scores.root, meat=meat, df=df)
+    counts = 1.0 if sampling.counts is None else sampling.counts[kept]
+    rows = float(np.sum(counts * np.ones(len(resid))))
+    spare = rows - len(scores.root) - (absorbed or 0)
+    if sampling.clusters:
+        df = min(sampling.cluster_counts(kept)) - 1
+    if min(df, df_resid, spare) <= 0 or not variance > 0:
+        meat = np.full((len(scores.root),) * 2, 0.0 if variance == 0 else np.nan)
+    elif sampling.clusters:
+        jackknife = sampling.cov_type == "HC3"
+        # R's sandwich adjusts each way for its own clusters, and fixest both for the fewer.
+        fewest = None if absorbed is None else int(df) + 1
+        clusters = [codes[kept] for codes in sampling.clusters]
+        meat = cluster_meat(basis, resid, clusters, jackknife, fewest)
+        meat *= 1 if jackknife else (rows - 1) / spare
+    elif sampling.maxlags is not None:
+        meat = hac_meat(basis, resid, kept, sampling.maxlags) * rows / spare
+    else:
+        meat = hc3_meat(basis, resid, counts, leverage, variance)
+    # With no flags the fit is plain least squares, and so is its sandwich.
+    return Covariance(root=scores.root, meat=meat / (1 if kept.all() else trimming**2), df=df)

@@ -31,7 +31,8 @@ class Regression:
     columns ``bounds[t]:bounds[t + 1]``. ``margins`` lists the terms within each interaction,
     ``keep`` the terms never penalised, and ``groups`` the level codes of each factor and crossing.
     ``counts`` says how many identical rows each stands for, and ``clusters`` holds each row's
-    cluster, numbered from 0, in each way of clustering.
+    cluster, numbered from 0, in each way of clustering. ``survey_weights`` have no say in which
+    rows are outliers, and ``prepare`` leaves them out.
     """
 
     X: Array
@@ -45,6 +46,7 @@ class Regression:
     standardize: bool = True
     counts: Array | None = None
     clusters: Sequence[Array] = ()
+    survey_weights: Array | None = None
 
     def take(self, rows: Array) -> "Regression":
         """The same model on some of the rows, which may repeat."""
@@ -56,6 +58,7 @@ class Regression:
             weights=None if self.weights is None else self.weights[rows],
             counts=None if self.counts is None else self.counts[rows],
             clusters=[codes[rows] for codes in self.clusters],
+            survey_weights=None if self.survey_weights is None else self.survey_weights[rows],
         )
 
 

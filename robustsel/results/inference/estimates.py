@@ -1,6 +1,5 @@
 """The part of a regression's result that presents standard errors, tests and intervals."""
 
-import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,7 +10,6 @@ import pandas as pd
 from ..._design import Design
 from ..._estimators.inference.sandwich import Covariance
 from ..._typing import Array
-from ...exceptions import UnknownWeightsWarning
 from ..base import per_row
 from ..regression.prediction import Predictor
 from ..summary import number, p_value
@@ -63,7 +61,7 @@ class Inference:
 
     @property
     def bse(self) -> pd.Series:
-        """Standard errors, corrected for trimming."""
+        """Standard errors, of the kind that ``cov_type`` names."""
         return pd.Series(self._bse, self._names, copy=True)
 
     @property
@@ -170,7 +168,7 @@ class Inference:
             As in :meth:`predict`.
         weights : float or array, optional
             Inverse variances of the predicted rows. By default the fit's own, or for new rows the
-            column that ``weights=`` named. Without either they are 1, with a warning.
+            column that ``weights=`` named. A weighted fit needs one of the two.
 
         Returns
         -------
@@ -212,8 +210,10 @@ class Inference:
         elif design.weights is not None and newdata is None:
             weights = self._per_row(design.weights, "weight").to_numpy()
         elif design.weights is not None and (weights := design.spec.new_weights(newdata)) is None:
-            text = "The fit is weighted, so prediction intervals assume weight 1. Pass weights=."
-            warnings.warn(text, UnknownWeightsWarning, stacklevel=3)
+            raise ValueError(
+                "The fit is weighted, so a new row's interval depends on its weight. Pass "
+                "weights=, as one inverse variance for all new rows or one for each."
+            )
         return self.scale**2 / (1.0 if weights is None else weights)
 
     def cells(self, columns: Array, alpha: float) -> dict[str, list[str]]:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..._design import Design
+from ..._estimators.inference.sampling import Sampling
 from ..._estimators.regression.refit import RobustFit
 from ..._typing import Array
 from ...exceptions import counted, listing
@@ -20,6 +21,12 @@ from .flags import Flags
 from .prediction import Predictor
 
 _NOT_ROBUST = "Fit with robust=True to flag outliers."
+
+
+def spans_constant(X: Array) -> bool:
+    X = X / np.maximum(np.abs(X).max(axis=0, initial=0), 1e-300)
+    ones = np.ones(len(X))
+    return bool(np.abs(X @ np.linalg.lstsq(X, ones)[0] - ones).max(initial=0) < 1e-11)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -147,14 +154,31 @@ class RegressionResults(Results):
         """Marks the input rows left out for a gap, a zero weight or ``subset``."""
         return pd.Series(~self._design.used, index=self._design.index, name="dropped")
 
+    @property
+    def _sampling(self) -> Sampling:
+        return Sampling()
+
+    @cached_property
+    def _final_weights(self) -> Array | None:
+        return self._sampling.final_weights(self._design.weights, self._kept)
+
+    @cached_property
+    def _has_constant(self) -> bool:
+        """Whether the model spans a constant, as a factor without an intercept does."""
+        design = self._design
+        if design.spec.intercept or design.absorbed:
+            return True
+        return spans_constant(design.X[np.ix_(self._kept, self._active)])
+
     @cached_property
     def rsquared(self) -> float:
-        """Share of the kept rows' variation explained; uncentred if there is no intercept."""
-        design, kept = self._design, self._kept
-        y, weights = design.target[kept], None if design.weights is None else design.weights[kept]
-        if not len(y) or (design.spec.intercept and np.ptp(y) == 0) or not y.any():
+        """Share of the kept rows' variation explained; uncentred if the model has no constant."""
+        kept, centred = self._kept, self._has_constant
+        y = self._design.target[kept]
+        weights = None if self._final_weights is None else self._final_weights[kept]
+        if not len(y) or (centred and np.ptp(y) == 0) or not y.any():
             return np.nan
-        spread = y - np.average(y, weights=weights) * design.spec.intercept
+        spread = y - np.average(y, weights=weights) * centred
         unit = np.abs(spread).max()
         with np.errstate(over="ignore"):
             left = np.average((self._resid[kept] / unit) ** 2, weights=weights)
@@ -193,18 +217,29 @@ class RegressionResults(Results):
         flagged = "" if self._fit is None else f", {counted(int(np.sum(~self._kept)), 'outlier')}"
         return f"{one_line(self.formula)}; {rows}, {len(self.selected):,} of {terms}{flagged}"
 
+    def _tuning_text(self) -> str:
+        settings = self.tuning.items()
+        return ", ".join(f"{k} = {number(v) if isinstance(v, float) else v}" for k, v in settings)
+
+    def _rows_text(self) -> str:
+        left_out, sampling = len(self._design.used) - self.nobs, self._sampling
+        text = f"{self.nobs:,} used" + (f", {left_out:,} left out" if left_out else "")
+        if sampling.counts is not None:
+            text += f"; they count as {sampling.counts.sum():,.0f}"
+        if sampling.survey_weights is not None:
+            text += "; survey weights"
+        return text + ("" if self._design.weights is None else "; weighted")
+
     def _facts(self) -> list[tuple[str, str]]:
-        left_out = len(self._design.used) - self.nobs
-        rows = f"{self.nobs:,} used" + (f", {left_out:,} left out" if left_out else "")
-        settings = (
-            f"{k} = {number(v) if isinstance(v, float) else v}" for k, v in self.tuning.items()
-        )
+        kept = int(self._kept.sum())
+        rows = f"all {counted(kept, 'row')}" if kept == self.nobs else f"the {kept:,} kept rows"
+        rsquared = number(self.rsquared) + ("" if self._has_constant else " (uncentred)")
         return [
             ("Formula", one_line(self.formula, 300)),
-            ("Rows", rows + ("" if self._design.weights is None else "; weighted")),
+            ("Rows", self._rows_text()),
             ("Scale", f"{number(self.scale) or 'unknown'} on {self.df_resid:,} degrees of freedom"),
-            ("R-squared", number(self.rsquared) or "undefined"),
-            ("Tuning", ", ".join(settings)),
+            ("R-squared", "undefined" if np.isnan(self.rsquared) else f"{rsquared}, over {rows}"),
+            ("Tuning", self._tuning_text()),
             *(self._flags.facts() if self._flags else ()),
         ]
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..._estimators.inference.weighted import weighted_refit
 from ..._estimators.pmreg.fit import PenalizedFit, PMOptions
 from ..._estimators.pmreg.resume import ResumedFit
 from ..._estimators.regression.refit import RobustFit
@@ -104,17 +105,16 @@ class PMResults(RefittedResults):
             mu=self._penalized.mu if mu is None else check_penalty("mu", mu, positive=True),
         )
         fit = self._resumed.at(options)
-        notes = robust_notes(self._design, fit.final)
-        return replace(
-            self, notes=notes, _fit=fit.final, _penalized=fit.penalized, _options=options
-        )
+        final = weighted_refit(self._resumed.model, fit.final)
+        notes = robust_notes(self._design, final)
+        return replace(self, notes=notes, _fit=final, _penalized=fit.penalized, _options=options)
 
     def _title(self) -> str:
         return "Robust regression with outlier detection and variable selection (pmreg)"
 
     def _conditions(self) -> str:
         return (
-            "Standard errors and p-values are corrected for trimming, but take the selected terms "
-            "and the flagged rows as given, so they flatter weak terms. "
-            "conf_int(method='bootstrap') repeats both choices."
+            "Standard errors and p-values allow for the flagging, but take the selected terms "
+            "as given, so they flatter weak terms. "
+            "conf_int(method='bootstrap') repeats the selection."
         )

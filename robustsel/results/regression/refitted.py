@@ -8,7 +8,8 @@ from functools import cached_property, partial
 import numpy as np
 import pandas as pd
 
-from ..._estimators.inference.sandwich import Covariance, classical_covariance, least_squares_scores
+from ..._estimators.inference.sampling import Sampling
+from ..._estimators.inference.sandwich import Covariance, estimate_covariance, least_squares_scores
 from ..._estimators.resampling.procedure import Procedure
 from ..._options import check_choice
 from ..._typing import Array, Seed
@@ -20,12 +21,20 @@ from .robust import RobustResults
 from .setup import Setup
 
 
-@dataclass(frozen=True)
-class ModelNames:
-    """The names of the response and the columns, where statsmodels' tools look for them."""
+@dataclass(frozen=True, repr=False, eq=False)
+class Model:
+    """The used rows' response ``endog`` and design ``exog``, as in statsmodels."""
 
+    endog: Array
+    exog: Array
     endog_names: str
     exog_names: list[str]
+
+
+def _read_only(values: Array) -> Array:
+    view = values.view()
+    view.flags.writeable = False
+    return view
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -52,10 +61,16 @@ class RefittedResults(RobustResults):
 
     def _covariance(self) -> Covariance:
         design, kept, fit = self._design, self._kept, self._fit
-        weights = None if design.weights is None else design.weights[kept]
+        weights = None if self._final_weights is None else self._final_weights[kept]
         X = design.X[np.ix_(kept, fit.active)]
-        scores = least_squares_scores(X, self._resid[kept], weights, design.spec.intercept)
-        return classical_covariance(scores, fit.scale**2 / fit.trimming, fit.df_resid)
+        return estimate_covariance(
+            least_squares_scores(X, self._resid[kept], weights, design.spec.intercept),
+            self._setup.sampling,
+            kept,
+            variance=fit.scale**2,
+            df_resid=fit.df_resid,
+            trimming=fit.trimming,
+        )
 
     @cached_property
     def _inference(self) -> Inference:
@@ -74,15 +89,29 @@ class RefittedResults(RobustResults):
         return Refits(model=model, procedure=self._procedure, flags=self._flags)
 
     @property
-    def model(self) -> ModelNames:
-        """The model's names, as ``summary_col`` reads them."""
-        spec = self._design.spec
-        return ModelNames(spec.response_names[0], list(spec.column_names))
+    def model(self) -> Model:
+        """``exog``, ``endog`` and their names, for the used rows and all columns of ``params``."""
+        design = self._design
+        return Model(
+            endog=_read_only(design.Y[:, 0]),
+            exog=_read_only(design.X),
+            endog_names=design.spec.response_names[0],
+            exog_names=list(design.spec.column_names),
+        )
+
+    @property
+    def cov_type(self) -> str:
+        """The kind of the standard errors, in words."""
+        return self._setup.sampling.describe(self._kept) if self._fit.refitted else "none"
+
+    @property
+    def _sampling(self) -> Sampling:
+        return self._setup.sampling
 
     @property
     def rsquared_adj(self) -> float:
         """``rsquared``, adjusted for the number of estimated coefficients."""
-        total = self.df_resid + int(self._active.sum()) - self._design.spec.intercept
+        total = self.df_resid + int(self._active.sum()) - self._has_constant
         return 1 - (1 - self.rsquared) * total / self.df_resid if self.df_resid > 0 else np.nan
 
     def conf_int(
@@ -117,10 +146,16 @@ class RefittedResults(RobustResults):
         limits.loc[self._active] = np.c_[np.minimum(own[:, 0], lower), np.maximum(own[:, 1], upper)]
         return limits
 
+    def _facts(self) -> list[tuple[str, str]]:
+        facts = super()._facts()
+        if self._fit.refitted:
+            facts.insert(3, ("Std. errors", self.cov_type))
+        return facts
+
     def _conditions(self) -> str:
         return (
-            "Standard errors and p-values are corrected for trimming, but take the flagged rows as "
-            "given. conf_int(method='bootstrap') repeats the flagging."
+            "Standard errors and p-values allow for the trimming of the errors' tails. "
+            "conf_int(method='bootstrap') repeats the flagging."
         )
 
     def _remarks(self) -> Sequence[str]:

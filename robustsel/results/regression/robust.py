@@ -1,10 +1,11 @@
 """The results of regressions whose coefficients come from the fit that flags the rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..._estimators.regression.refit import RobustFit
 from ..._typing import Array
 from ..parts import from_part
+from ..summary import Section, Summary
 from .base import RegressionResults
 from .flags import Flags
 
@@ -37,3 +38,13 @@ class RobustResults(RegressionResults):
     @property
     def converged(self) -> bool:
         return self._fit.converged
+
+    def _facts(self) -> list[tuple[str, str]]:
+        facts = [fact for fact in super()._facts() if fact[0] != "Tuning"]
+        flagged = int(self._fit.flagged.sum())
+        facts.insert(2, ("Outliers", f"{flagged:,} flagged ({flagged / self.nobs:.1%})"))
+        return facts
+
+    def _report(self, sections: list[Section]) -> Summary:
+        report = super()._report(sections)
+        return replace(report, notes=[*report.notes, f"Tuning: {self._tuning_text()}."])

@@ -1,8 +1,9 @@
 """The link from a labelled design to an estimator's input."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..._design import Design
+from ..._estimators.inference.sampling import Sampling
 from ..._estimators.regression.problem import Regression
 from ..._records import saved_as
 
@@ -15,11 +16,22 @@ class Setup:
     keep: tuple[int, ...]
     standardize: bool
     seed: int
+    sampling: Sampling = field(default_factory=Sampling)
 
     def regression(self, design: Design) -> Regression:
         spec = design.spec
         groups = [codes for _, codes in (design.factors | design.cells).values()]
         return Regression(
-            design.X, design.target, spec.intercept, spec.bounds, spec.margins, self.keep, groups,
-            design.weights, self.standardize,
-        )  # fmt: skip
+            X=design.X,
+            y=design.target,
+            intercept=spec.intercept,
+            bounds=spec.bounds,
+            margins=spec.margins,
+            keep=self.keep,
+            groups=groups,
+            weights=design.weights,
+            standardize=self.standardize,
+            counts=self.sampling.counts,
+            clusters=self.sampling.clusters,
+            survey_weights=self.sampling.survey_weights,
+        )

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..._estimators.inference.sampling import Sampling
 from ..._estimators.lts.fit import RawFit
 from ..._estimators.lts.resume import ResumedSparseLTS
 from ..._estimators.resampling.procedure import Procedure
@@ -94,6 +95,10 @@ class SparseLTSResults(RobustResults):
     def tuning(self) -> dict[str, Any]:
         criterion = {"criterion": self._criterion} if self._tuned else {}
         return {"h": self._fit.h, "lam": self._lam, **criterion}
+
+    @property
+    def _sampling(self) -> Sampling:
+        return self._setup.sampling
 
     @property
     def _resumed(self) -> ResumedSparseLTS:

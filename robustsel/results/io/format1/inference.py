@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ...._estimators.inference.sampling import Sampling
 from ...._records import Stored, Upgrade
 
 
@@ -20,4 +21,8 @@ def _rowless(state: dict[str, Any]) -> Stored:
     return Stored("RowlessResults", state | {"_predictor": predictor})
 
 
-UPGRADES: dict[str, Upgrade] = {"RowlessResults": _rowless}
+def _setup(state: dict[str, Any]) -> Stored:
+    return Stored("Setup", state | {"sampling": Sampling(cov_type="nonrobust")})
+
+
+UPGRADES: dict[str, Upgrade] = {"RowlessResults": _rowless, "Setup": _setup}
