@@ -9,10 +9,10 @@ from .._options import check_flag, check_penalty, check_seed
 from .._typing import Seed
 from ..exceptions import counted
 from ..norms import L1, OWL, AtomicNorm, KSupport
-from ..results.structured.base import Structure
 from ..results.structured.dantzig import DantzigResults
+from ..results.structured.setup import Structure
 from .common import announced, caller_env, regression_design, running
-from .structure import check_has_slopes
+from .structure import check_has_slopes, estimate
 
 _L1 = L1()
 
@@ -96,9 +96,8 @@ def dantzig(
     exact = not standardize and lam is not None
     structure = Structure(np.arange(slopes), (), None, standardize, exact, check_seed(rng))
     with running("dantzig", n_jobs, progress) as workers:
-        flags = structure.flags(design, workers) if robust else None
-        results = DantzigResults._estimated(design, structure, options, flags)
-    return announced(results)
+        fit = estimate(design, structure, options, robust, workers)
+    return announced(DantzigResults._of(design, structure, options, fit))
 
 
 def _check_norm(norm: Any, slopes: int) -> None:

@@ -7,11 +7,11 @@ import numpy as np
 from .._estimators.structured.dirty import DirtyOptions
 from .._options import check_choice, check_flag, check_seed
 from .._typing import Seed
-from ..results.structured.base import Structure
 from ..results.structured.dirty import DirtyResults, check_pair
 from ..results.structured.multitask import MultiTaskResults
+from ..results.structured.setup import Structure
 from .common import announced, caller_env, running
-from .structure import check_has_slopes, read_groups, task_design
+from .structure import check_has_slopes, estimate, read_groups, task_design
 
 
 def dirtyreg(
@@ -113,6 +113,5 @@ def dirtyreg(
     )
     kind = MultiTaskResults if column is not None or design.Y.shape[1] > 1 else DirtyResults
     with running("dirtyreg", n_jobs, progress) as workers:
-        flags = structure.flags(design, workers) if robust else None
-        results = kind._estimated(design, structure, options, flags, workers)
-    return announced(results)
+        fit = estimate(design, structure, options, robust, workers)
+    return announced(kind._of(design, structure, options, fit))

@@ -1,4 +1,4 @@
-"""Read the options that give a regression its structure: ``groups`` and ``task``."""
+"""What dirtyreg and dantzig share: reading ``groups`` and ``task``, and running the fit."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -11,10 +11,14 @@ from .._design import Design, Spec, build_design, read_grouping
 from .._design.factors import categorise
 from .._design.frame import Table, as_frame
 from .._design.row_options import read_subset
+from .._estimators.structured.fit import Options, StructuredFit, fit_structured
+from .._estimators.structured.task_outliers import flag_rows
 from .._options import check_choice
+from .._parallel import Workers
 from .._typing import Array
 from ..exceptions import DataError, FormulaError, Note, counted, listing
-from ..results.structured.base import TaskColumn
+from ..results.regression.setup import Setup
+from ..results.structured.setup import Structure, TaskColumn
 from .common import term_numbers
 
 
@@ -112,3 +116,14 @@ def _typed_columns(text: str, spec: Spec, known: dict[str, list[int]]) -> list[i
             f"groups= names {text!r}, which is no column. Did you mean {close[0]!r}?"
         )
     return [j for term in term_numbers("groups", text, spec) for j in known[spec.term_names[term]]]
+
+
+def estimate(
+    design: Design, structure: Structure, options: Options, robust: bool, workers: Workers
+) -> StructuredFit:
+    """Flag the outliers, if asked, and fit the other rows."""
+    data, flags = structure.data(design), None
+    if robust:
+        regression = Setup(keep=(), standardize=True, seed=structure.seed).regression(design)
+        flags = flag_rows(data, regression, structure.seed, workers)
+    return fit_structured(data, options, flags, structure.seed, workers)

@@ -8,16 +8,15 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from ..._design import Design
-from ..._estimators.regression.refit import RobustFit
-from ..._estimators.structured.dantzig import DantzigFit, DantzigOptions, fit_dantzig, form_selector
+from ..._estimators.structured.dantzig import DantzigFit, DantzigOptions
+from ..._estimators.structured.fit import dantzig_path
 from ..._options import check_penalty
 from ..._parallel import working
 from ..._records import saved_as
 from ..._typing import Array
 from ...norms import AtomicNorm
 from ..path import Path
-from .base import Structure, StructuredResults, check_lams
+from .base import StructuredResults, check_lams
 
 
 @saved_as("DantzigResults")
@@ -27,14 +26,6 @@ class DantzigResults(StructuredResults):
 
     _estimate: DantzigFit
     _options: DantzigOptions
-
-    @classmethod
-    def _estimated(
-        cls, design: Design, structure: Structure, options: DantzigOptions, flags: RobustFit | None
-    ) -> Self:
-        form = structure.form(design, flags)
-        fit = fit_dantzig(form, options, structure.seed)
-        return cls._assembled(design, structure, form, fit, options, flags)
 
     @property
     def tuning(self) -> dict[str, Any]:
@@ -98,19 +89,12 @@ class DantzigResults(StructuredResults):
 
     def _follow(self, lams: Array | None) -> Path:
         with working():
-            form = self._form()
-            solver = form_selector(form, self._options.norm)
-            if lams is None:
-                lams = self._default_lams(solver.highest * form.unit, self._estimate.lam, 0.1)
-            solutions = (solver.solve(lam / form.unit) for lam in lams)
-            fits = ((s.coef[: len(form.columns), None], s.converged) for s in solutions)
-            return self._path(form, lams, fits, self._estimate.lam)
+            path = dantzig_path(self._data, self._options, self._fit, self._estimate.lam, lams)
+        return self._labelled_path(path, self._estimate.lam)
 
     def at(self, lam: float) -> Self:
         """Return the fit at another ``lam``. A robust fit keeps its outliers."""
-        options = replace(self._options, lam=check_penalty("lam", lam))
-        with working():
-            return self._estimated(self._design, self._structure, options, self._fit)
+        return self._with(replace(self._options, lam=check_penalty("lam", lam)))
 
     def _title(self) -> str:
         return f"{'Robust generalised' if self._fit else 'Generalised'} Dantzig selector (dantzig)"

@@ -9,21 +9,17 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from ..._design import Design
-from ..._estimators.regression.refit import RobustFit
-from ..._estimators.structured.dirty import DirtyFit, DirtyModel, DirtyOptions, fit_dirty, scaled_to
-from ..._estimators.structured.task_form import TaskForm
+from ..._estimators.structured.dirty import DirtyFit, DirtyOptions, scaled_to
+from ..._estimators.structured.fit import dirty_path
 from ..._options import check_penalty
-from ..._parallel import Workers, working
+from ..._parallel import working
 from ..._records import saved_as
 from ..._typing import Array
-from ...exceptions import FewRowsWarning, Note, listing
+from ...exceptions import listing
 from ...plots.parts import parts_map
 from ..path import Path
 from ..summary import number, one_line
-from .base import Structure, StructuredResults, TaskColumn, check_lams
-
-_PLAIN = {"l1": "lasso", "mcp": "MCP", "scad": "SCAD"}
+from .base import StructuredResults, check_lams
 
 
 def check_pair(lam: Any) -> tuple[float | None, float | None]:
@@ -46,30 +42,6 @@ def check_pair(lam: Any) -> tuple[float | None, float | None]:
     return first, second
 
 
-def _limit_notes(fit: DirtyFit, penalty: str) -> list[Note]:
-    name, (first, second) = _PLAIN[penalty], fit.lam
-    if fit.top == 1:
-        return [Note(f"Every group has one column, so this is a plain {name} fit: grouped is 0.")]
-    if first < second < fit.top * first or math.inf in fit.lam:
-        return []
-    kind = f"plain {name}" if second >= fit.top * first else f"group {name}"
-    text = f"The parts mix only if lam[1] / lam[0] is between 1 and {fit.top:.3g}"
-    return [Note(f"{text}, so this is a {kind} fit.")]
-
-
-def _small_task_notes(task: TaskColumn, form: TaskForm, fit: DirtyFit) -> list[Note]:
-    """A concave penalty leaves shared effects unshrunk, even in a task too small to tell them."""
-    small = np.flatnonzero(np.count_nonzero(fit.params, axis=0) >= list(map(len, form.rows)))
-    if not len(small):
-        return []
-    text = (
-        f"{task.name} has no more rows than coefficients in "
-        f"{listing(task.coding.levels[k] for k in small)}, so the effects there are unreliable. "
-        "Merge such tasks, or pass penalty='l1'."
-    )
-    return [Note.warn(FewRowsWarning, text)]
-
-
 @saved_as("DirtyResults")
 @dataclass(frozen=True, repr=False, eq=False)
 class DirtyResults(StructuredResults):
@@ -78,22 +50,6 @@ class DirtyResults(StructuredResults):
     _estimate: DirtyFit
     _options: DirtyOptions
     _PLOTS = ("parts", "path")
-
-    @classmethod
-    def _estimated(
-        cls,
-        design: Design,
-        structure: Structure,
-        options: DirtyOptions,
-        flags: RobustFit | None,
-        workers: Workers,
-    ) -> Self:
-        form = structure.form(design, flags)
-        fit = fit_dirty(form, options, structure.seed, workers)
-        remarks = _limit_notes(fit, options.penalty)
-        if options.penalty != "l1" and structure.task is not None:
-            remarks += _small_task_notes(structure.task, form, fit)
-        return cls._assembled(design, structure, form, fit, options, flags, remarks)
 
     @property
     def tuning(self) -> dict[str, Any]:
@@ -158,12 +114,8 @@ class DirtyResults(StructuredResults):
     def _follow(self, lams: Array | None) -> Path:
         pair = self._estimate.lam
         with working():
-            form = self._form()
-            model = DirtyModel(form, self._options.penalty, self._options.max_norm)
-            if lams is None:
-                lams = self._default_lams(model.highest(pair), min(pair), 0.01)
-            fits = model.follow([scaled_to(pair, lam) for lam in lams.tolist()])
-            return self._path(form, lams, ((fit.coef, fit.converged) for fit in fits), min(pair))
+            path = dirty_path(self._data, self._options, self._fit, pair, lams)
+        return self._labelled_path(path, min(pair))
 
     def at(self, lam: Any) -> Self:
         """Return the fit at a pair of penalties, or at one ``lam`` of the :attr:`path`.
@@ -172,9 +124,7 @@ class DirtyResults(StructuredResults):
         """
         if lam is not None and np.ndim(lam) == 0:
             lam = scaled_to(self._estimate.lam, check_penalty("lam", lam))
-        options = replace(self._options, lam=check_pair(lam))
-        with working() as workers:
-            return self._estimated(self._design, self._structure, options, self._fit, workers)
+        return self._with(replace(self._options, lam=check_pair(lam)))
 
     def plot(self, kind: str = "parts", *, ax: Any = None) -> Any:
         """Draw the fit, and return the Axes.

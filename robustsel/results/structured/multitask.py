@@ -70,7 +70,7 @@ class MultiTaskResults(DirtyResults):
 
     def _by_task(self, values: Array) -> list[Array]:
         """Split the kept rows of a (rows, responses) array."""
-        row_sets = self._structure.data(self._design).row_sets(self._kept)
+        row_sets = self._data.row_sets(self._kept)
         return [column for rows in row_sets for column in values[rows].T]
 
     @property
@@ -95,7 +95,7 @@ class MultiTaskResults(DirtyResults):
     @cached_property
     def rsquared(self) -> Any:
         """Each task's share of variation explained; uncentred if there is no intercept."""
-        shares, targets = [], self._by_task(self._structure.data(self._design).Y)
+        shares, targets = [], self._by_task(self._data.Y)
         for y, resid in zip(targets, self._by_task(self._resid), strict=True):
             if self._design.spec.intercept:
                 y = (y - y.mean()) * (np.ptp(y) > 0)
