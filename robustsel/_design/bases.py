@@ -284,7 +284,7 @@ def as_numeric(state: State, x: Any) -> Array:
     if isinstance(x, Categories) and x.is_text:
         x = x.values
     if not isinstance(x, pd.Series):
-        return as_numbers(x)
+        return x if is_narrow(x) or is_exact(x) else as_numbers(x)
     kind = kind_of(x)
     if not state and kind in DATE_KINDS:
         # pandas has no type for dates, and holds them as midnights without a zone.

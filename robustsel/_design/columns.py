@@ -4,6 +4,7 @@ Numbers are a NumPy array with NaN for a gap: floats of the user's own precision
 integers where float64 would round them. Anything else is a Series, numbered from 0.
 """
 
+import re
 import unicodedata
 from decimal import Decimal
 from numbers import Real
@@ -17,6 +18,12 @@ from ..exceptions import DataError
 
 _EXACT = 2.0**53  # float64 holds every integer below this
 DATE_KINDS = ("date", "datetime", "datetime64")
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+DATE_TEXT = re.compile(
+    r"(?:(?P<year_first>\d{4}[-/.]\d\d?[-/.]\d\d?)|(?P<ambiguous>\d\d?[-/.]\d\d?[-/.]\d{4}"
+    rf"|\d\d?/\d\d?/\d\d)|\d\d?[- ]{_MONTH}[- ]\d\d(?:\d\d)?|{_MONTH} \d\d?,? \d{{4}})(?:[ t].*)?",
+    re.IGNORECASE,
+)
 
 
 def tidy_text(text: str) -> str:
@@ -92,7 +99,7 @@ def tidy_column(column: pd.Series) -> Any:
         return _tidy_categories(_from_dictionary(column))
     if isinstance(dtype, pd.CategoricalDtype):
         return _tidy_categories(column)
-    if dtype.kind in "bmMc":
+    if dtype.kind in "bmMc" or isinstance(dtype, pd.PeriodDtype):
         return column
     if dtype.kind in "fiu":
         floats = column.to_numpy(dtype=float_type(dtype), na_value=np.nan)
@@ -135,11 +142,24 @@ def kind_of(value: Any) -> str:
     return pd.api.types.infer_dtype(cells)
 
 
+def date_format(value: Any) -> str | None:
+    """Tell from its first cell how a text spells dates, or None if it holds none."""
+    first = next(iter(value.dropna()), None) if np.ndim(value) else value
+    match = DATE_TEXT.fullmatch(first) if isinstance(first, str) else None
+    if match and match["year_first"]:
+        return "year first"
+    return match and ("ambiguous" if match["ambiguous"] else "named month")
+
+
 def as_instants(value: Any) -> Any:
-    """Read dates of any type, or text in the ISO format, as pandas holds them."""
-    if not np.ndim(value):
-        return pd.Timestamp(value)
-    values = pd.Series(value)
-    if not isinstance(values.array, pd.arrays.DatetimeArray):
-        values = pd.to_datetime(values.astype(object).where(values.notna()), format="ISO8601")
-    return values
+    """Read dates of any type as pandas holds them. Text must leave no doubt of day and month."""
+    values = pd.Series(value if np.ndim(value) else [value])
+    if not isinstance(values.array, pd.arrays.DatetimeArray) or not np.ndim(value):
+        cells = values.astype(object).where(values.notna())
+        if date_format(cells) == "ambiguous":
+            raise ValueError(
+                f"the date {cells.dropna().iloc[0]!r} could have the day or the month first. Write "
+                "a date as '2020-01-31', and convert a column with pandas.to_datetime(format=)"
+            )
+        values = pd.to_datetime(cells, format="mixed")
+    return values if np.ndim(value) else values.iloc[0]

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .columns import DATE_KINDS, as_instants, is_narrow, kind_of, objects, tidy_text
+from .columns import DATE_KINDS, as_instants, date_format, is_narrow, kind_of, objects, tidy_text
 from .factors import Categories
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "boolean"}
@@ -48,11 +48,24 @@ def _in_one_zone(parts: list[Any]) -> list[Any]:
     ]
 
 
+def _are_text_dates(left: Any, right: Any, by_order: bool) -> bool:
+    """Dates held as text do not sort as text, and two spellings of a date are not equal as text."""
+    if any(getattr(getattr(part, "dtype", None), "ordered", False) for part in (left, right)):
+        return False
+    dated = [date_format(left) is not None, date_format(right) is not None]
+    if by_order or not all(dated):
+        return by_order and any(dated)
+    return not pd.Series(left).isin(pd.Series(right)).any()  # one match shows one spelling
+
+
 def _comparable(parts: list[Any], by_order: bool) -> list[Any]:
     kinds = [kind_of(part) for part in parts]
     _check_kinds(set(kinds))
-    if not set(kinds).isdisjoint(DATE_KINDS):
+    text_dates = set(kinds) == {"string"} and _are_text_dates(parts[0], parts[1], by_order)
+    if text_dates or not set(kinds).isdisjoint(DATE_KINDS):
         return _in_one_zone(list(map(as_instants, parts)))
+    if "timedelta" in kinds:
+        return [pd.Timedelta(part) if isinstance(part, str) else part for part in parts]
     if "time" in kinds:
         return [pd.Timestamp(part).time() if isinstance(part, str) else part for part in parts]
     if not by_order and all(map(np.ndim, parts)):  # pandas would want the same categories
@@ -82,14 +95,17 @@ def compare(operation: Callable[..., Any], left: Any, right: Any) -> Any:
 def is_in(x: Any, values: Any) -> pd.Series:
     column, values = pd.Series(cells_of(x)), cells_of(values)
     wanted = [_operand(value) for value in (values if np.ndim(values) else [values])]
-    if (kind := kind_of(column)) in _TIMES:
+    one_of_each = {type(value): value for value in wanted}.values()
+    kinds = {kind_of(column), *(kind_of(value) for value in one_of_each if value != "")}
+    _check_kinds(kinds)
+    text_dates = kinds == {"string"} and _are_text_dates(column, pd.Series(wanted), False)
+    if text_dates or not kinds.isdisjoint(DATE_KINDS):
+        column, *wanted = _in_one_zone(list(map(as_instants, [column, *wanted])))
+    elif kinds & _TIMES:
         tests = (compare(operator.eq, column, value).fillna(False) for value in wanted)
         return reduce(operator.or_, tests, pd.Series(False, column.index))
-    one_of_each = {type(value): value for value in wanted}.values()
-    _check_kinds({kind, *(kind_of(value) for value in one_of_each if value != "")})
-    if isinstance(column.dtype, np.dtype) and is_narrow(column.to_numpy()):
-        wanted = np.array(wanted, column.dtype).tolist()
-        column = column.astype(float)
+    elif is_narrow(stored := np.asarray(column)):
+        column, wanted = pd.Series(stored, dtype=float), np.array(wanted, stored.dtype).tolist()
     return column.isin(objects(wanted)) | (column.isna() & ("" in wanted))
 
 

@@ -23,7 +23,7 @@ _CONSTANTS = {"T": True, "F": False, "pi": np.pi, "Inf": np.inf, "NA": np.nan}
 _OURS = BUILTINS | LEARNING
 _COMPARISONS = {"<", ">", "<=", ">=", "==", "!=", "%in%"}
 _MAKE_LEVELS = {"factor", "as.factor", "as.character", "relevel", "interaction", "C"}
-_QUANTILES = ("quantile", "np.quantile", "np.percentile")
+_QUANTILES = ("quantile", "percentile", "nanquantile", "nanpercentile")
 # Importing log from one of these does not redefine it for formulas.
 _NAMESAKES = ("numpy", "math", "builtins", "statistics", "patsy", "patsy.builtins", "pandas")
 _ABSENT = object()
@@ -100,9 +100,10 @@ class Evaluator:
             result = self._call(node, as_stored)
         if isinstance(result, Categories) or not self.fitting:
             return result
-        summary = not pd.api.types.is_list_like(result) or label(node[1]) in _QUANTILES
-        constant = not (self.columns_of(node) or self._is_per_row(result))
-        if (summary or constant) and (kept := plain_copy(result)) is not NOT_PLAIN:
+        summary = not pd.api.types.is_list_like(result)
+        summary |= node[1][0] == "name" and node[1][1].rpartition(".")[2] in _QUANTILES
+        fixed = (summary or not self.columns_of(node)) and not self._is_per_row(result)
+        if fixed and (kept := plain_copy(result)) is not NOT_PLAIN:
             # Keep the result alone: of settings["k"], not the rest of the caller's settings.
             while len(self.memory) > remembered:
                 self.memory.popitem()

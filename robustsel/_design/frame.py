@@ -129,7 +129,8 @@ class Table:
         if len(self.names) == 1 and re.search(r"[;\t|,]", self.names[0]):
             return f"The only column is {self.names[0]!r}: read the file again with the right sep=."
         columns = f"The columns are {listing(map(quote, self.names), 8) or 'none'}."
-        if 2 * sum(column.startswith("Unnamed: ") for column in self.names) >= len(self.names) > 0:
+        unnamed = sum(column.startswith("Unnamed: ") for column in self.names)
+        if 2 * unnamed >= len(self.names) > 0:
             return f"{columns} If lines stand above the header, read the file with skiprows=."
         folded = {column.strip().casefold(): column for column in self.names}
         close = get_close_matches(name.casefold(), list(folded), n=1, cutoff=0.4)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from .._typing import Array
 from ..exceptions import DataError, listing
-from .columns import DATE_KINDS, holds_levels, kind_of
+from .columns import DATE_KINDS, DATE_TEXT, holds_levels, kind_of
 from .factors import Categories, categorise
 from .frame import Table
 from .syntax import quote
@@ -19,11 +19,7 @@ _NUMBER = re.compile(
     rf"[(<>~=']? ?{_SIGN} ?{_MONEY} ?{_SIGN}[.,]?\d[\d.,'\u2019 ]*(?:e{_SIGN}\d+)? ?[-%)]?{_MONEY}"
 )
 _QUANTITY = re.compile(rf"{_SIGN}\d[\d., ]*[^\W\d][\w/]{{0,7}}")
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DATE = re.compile(
-    r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
-    rf"|\d\d?[- ]{_MONTH}[- ]\d\d(?:\d\d)?|{_MONTH} \d\d?,? \d{{4}}|\d\d?:\d\d:\d\d)(?:[ t].*)?"
-)
+_DATE = re.compile(rf"{DATE_TEXT.pattern}|\d\d?:\d\d:\d\d(?: .*)?")
 _DIGIT = re.compile(r"\d")
 _COUNTERS = {"", "index", "level_0", "rownames", "row.names", "...1", "id", "ID", "Id"}
 _MOST_CODES = 30  # more distinct numbers than this, held as text, are measurements
@@ -48,13 +44,7 @@ def checked_categories(column: pd.Series, name: str, table: Table, remedy: str) 
         if 2 * sizes[_matches(_DATE, texts)].sum() > sizes.sum():
             raise _dates_error(name, remedy)
         if _are_numbers(texts, sizes):
-            present = marked.values.dropna()
-            row = int(pd.to_numeric(present, errors="coerce").isna().idxmax())
-            raise DataError(
-                f"Column {name} looks numeric but holds text, such as {present[row]!r} in row "
-                f"{table.row_label(row)}. Convert it to numbers (see na_values=, decimal= and "
-                f"thousands= in pandas.read_csv), or write factor({name}) if these are categories."
-            )
+            raise _numbers_error(column, name, table)
     if len(marked.levels) > 4:
         levels, rows = marked.used(), np.count_nonzero(marked.codes >= 0)
         if len(levels) > max(0.8 * rows, 4):
@@ -94,6 +84,19 @@ def _check_spellings(cells: list[str], texts: list[str], name: str) -> None:
                 f"Column {name} spells one level in several ways: {listing(map(repr, found))}. "
                 f"Make them agree, or write factor({name}) if they are different levels."
             )
+
+
+def _numbers_error(column: pd.Series, name: str, table: Table) -> DataError:
+    if (header := str(column.name)) in table.positions and quote(header) == name:
+        table = table.take(None)  # the cell at fault may be in a row that subset= leaves out
+        column = table.series(header)
+    present = categorise(column).values.dropna()
+    row = int(pd.to_numeric(present, errors="coerce").isna().idxmax())
+    return DataError(
+        f"Column {name} looks numeric but holds text, such as {present[row]!r} in row "
+        f"{table.row_label(row)}. Convert it to numbers (see na_values=, decimal= and "
+        f"thousands= in pandas.read_csv), or write factor({name}) if these are categories."
+    )
 
 
 def _dates_error(name: str, remedy: str) -> DataError:

@@ -79,6 +79,7 @@ def test_dependence_that_only_new_data_shows_is_refused(data):
         "np.where(dose > 5, dose, 0)", "site.str.len()", "pd.cut(dose, [0, 5, 11])",
         "np.clip(dose, dose.quantile(0.1), max(dose))", "scipy.special.expit(dose)",
         "I(dose - dose[smoker].median())", "np.digitize(dose, np.linspace(0, 10, 4))",
+        "pd.cut(dose, dose.quantile([0, 0.5, 1]), include_lowest=True)",
         "np.column_stack([dose, income])", "site.isin(['North'])", "income.astype('str').str.len()",
     ],
 )  # fmt: skip
@@ -158,6 +159,8 @@ def test_a_condition_that_cannot_mean_what_it_says_is_refused(data, expression, 
         ("s != 'B'", [0, 3]),
         ("s == ' B'", [1, 2]),
         ("day == '2020-01-02'", [1]),
+        ("month != '2020-02' & month %in% c('2020-02', '2020-03')", [2]),
+        ("as.numeric(d) == 0.1", [0]),
     ],
 )
 def test_arithmetic_and_methods_see_the_users_values(condition, rows):
@@ -167,6 +170,7 @@ def test_arithmetic_and_methods_see_the_users_values(condition, rows):
             "d": np.float32([0.1, -0.1, 0.3, 0.2]),
             "id": 2**60 + np.arange(4),
             "k": range(4),
+            "month": pd.period_range("2020-01", periods=4, freq="M"),
             "s": pd.Categorical(["A", "B ", " B", "C"]),
             "day": pd.date_range("2020-01-01", periods=4).date,
         }

@@ -79,6 +79,27 @@ def test_refused_by_name(data, kind):
         read(save(data))
 
 
+@pytest.mark.parametrize(
+    "condition", ["day > '2020-01-09'", "day %in% c('2020-01-10', '2020-02-01')"]
+)
+@pytest.mark.parametrize("spelling", ["%Y-%m-%d", "%Y/%m/%d", "%d %b %Y", "%d/%m/%Y", "%d.%m.%Y"])
+def test_dates_held_as_text_are_compared_as_dates(data, spelling, condition):
+    days = pd.to_datetime(["2020-01-02", "2020-01-10", "2020-02-01", "2019-12-31"] * 10)
+    frame = data.assign(day=days.strftime(spelling))
+    if spelling.endswith(("m/%Y", "m.%Y")):
+        with pytest.raises(rs.FormulaError, match="day or the month first"):
+            build_design("y ~ dose", frame, {}, subset=condition)
+    else:
+        used = build_design("y ~ dose", frame, {}, subset=condition).used
+        assert used.tolist() == [False, True, True, False] * 10
+
+
+def test_the_cell_at_fault_is_named_also_outside_the_subset(data):
+    frame = pd.read_csv(io.StringIO(csv(data).replace("\n", "\nmg,EUR,,,kg\n", 1)))
+    with pytest.raises(rs.DataError, match="'kg' in row 0"):
+        build_design("y ~ .", frame, {}, subset="site == 'North'")
+
+
 def test_small_healthy_samples_are_not_taken_for_totals():
     rng = np.random.default_rng(0)
     draws = [
