@@ -56,6 +56,10 @@ class MissingRowsWarning(RobustselWarning):
     """A large share of the rows was left out for missing values."""
 
 
+class SeparationWarning(RobustselWarning):
+    """A term predicts some rows perfectly, so its ordinary estimate would be infinite."""
+
+
 class TiesWarning(RobustselWarning):
     """Many responses share one value."""
 

@@ -21,7 +21,7 @@ from .row_options import choose_rows
 from .spec import Spec, refuse_infinite
 from .syntax import Node, label, names_in, parse_formula
 from .terms import Term, expand_terms
-from .variables import Variables
+from .variables import LevelReader, Variables
 
 
 @saved_as("Design")
@@ -82,10 +82,12 @@ def build_design(
     weights: Any = None,
     reserved: Sequence[str] = (),
     absorb: bool = False,
+    read_levels: LevelReader | None = None,
 ) -> Design:
     """Evaluate ``formula`` on ``data``. A dot skips the ``reserved`` columns.
 
-    Fixed effects after a bar are refused unless the caller can ``absorb`` them.
+    Fixed effects after a bar are refused unless the caller can ``absorb`` them, and a response
+    that has levels unless it can ``read_levels``.
     """
     left, right = parse_formula(formula)
     right, after_bar = split_at_bar(right, absorb)
@@ -113,7 +115,7 @@ def build_design(
     _check_names(expansion.typed, evaluator)
     terms = _without_response(expansion.terms, responses, notes)
     expansion = replace(expansion, typed=(*expansion.typed, *grouping))
-    variables = Variables(evaluator, (*terms, *zip(grouping)), responses, expansion)
+    variables = Variables(evaluator, (*terms, *zip(grouping)), responses, expansion, read_levels)
     used[used] = variables.drop_incomplete(missing, notes)
     values, codings = variables.coded()
     notes += evaluator.notes

@@ -1,6 +1,6 @@
 """Evaluate the variables of a formula once, and find the rows where they have gaps."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -22,6 +22,9 @@ from .totals import refuse_totals
 
 _LARGE_LOSS = 0.3  # the share of rows whose loss to gaps is announced
 
+# Turns a response that has levels, and its name, into numbers.
+LevelReader = Callable[[Categories, str], Array]
+
 
 class Variables:
     """The variables of a formula, evaluated on a table. Plain numeric terms stay in the table."""
@@ -32,7 +35,9 @@ class Variables:
         terms: tuple[Term, ...],
         responses: list[Node],
         expansion: Expansion,
+        read_levels: LevelReader | None = None,
     ) -> None:
+        self.read_levels = read_levels if len(responses) == 1 else None
         self.evaluator = evaluator
         self.table = table = evaluator.table
         self.plain: list[str] = []
@@ -64,11 +69,14 @@ class Variables:
         elif isinstance(value, pd.Series):
             remedy = "leave it out" + f" with '- {_typed(node)}'" * (node not in self.typed)
             marked = checked_categories(value, _typed(node), table, remedy)
-            value = value if node in self.numeric and marked.levels else marked
+            as_it_is = node in self.numeric and marked.levels and not self._labelled(node)
+            value = value if as_it_is else marked
         if node not in self.numeric:
             return value
         if isinstance(value, Categories) and not value.levels:
             return np.full(table.size, np.nan)
+        if isinstance(value, Categories) and self.read_levels and self._labelled(node):
+            return self.read_levels(value, _typed(node))
         try:
             return as_numbers(value).reshape(self.table.size)
         except (ValueError, TypeError) as error:
@@ -76,6 +84,9 @@ class Variables:
                 f"{_typed(node)} must be one numeric column to be a response or offset. Convert "
                 "it to numbers; for several responses, write cbind(y1, y2)."
             ) from error
+
+    def _labelled(self, node: Node) -> bool:
+        return self.read_levels is not None and node in self.responses
 
     def _gaps(self) -> dict[Node, Array]:
         gaps = {}

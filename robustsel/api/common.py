@@ -12,6 +12,7 @@ from .. import exceptions
 from .._design import Design, Spec, build_design
 from .._design.syntax import parse_expression
 from .._design.terms import expand_terms
+from .._design.variables import LevelReader
 from .._options import check_choice, check_jobs, check_progress
 from .._parallel import Workers, working
 from ..exceptions import FormulaError
@@ -38,13 +39,21 @@ def regression_design(
     missing: str,
     weights: Any = None,
     reserved: Sequence[str] = (),
+    read_levels: LevelReader | None = None,
 ) -> Design:
-    """Build a design with exactly one response."""
+    """Build a design with exactly one response; a binomial one may have levels or two columns."""
     check_choice("missing", missing, ("drop", "raise"))
     design = build_design(
-        formula, data, env, subset=subset, missing=missing, weights=weights, reserved=reserved
+        formula,
+        data,
+        env,
+        subset=subset,
+        missing=missing,
+        weights=weights,
+        reserved=reserved,
+        read_levels=read_levels,
     )
-    if design.Y.shape[1] != 1:
+    if design.Y.shape[1] not in ((1, 2) if read_levels else (1,)):
         raise FormulaError("This fit needs one response, as in 'y ~ .'. For several, use dirtyreg.")
     if not design.X.shape[1]:
         raise FormulaError("The formula has no intercept and no terms. Add one.")

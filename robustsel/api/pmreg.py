@@ -1,6 +1,7 @@
 """The main fit."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from ..results.regression.notes import robust_notes
 from ..results.regression.pmreg import PMResults
 from ..results.regression.setup import Setup
 from .common import announced, caller_env, running, term_numbers
+from .families import check_family, family_design, family_results
 from .sampling import sampled_design
 
 
@@ -21,6 +23,7 @@ def pmreg(
     formula: str,
     data: Any,
     *,
+    family: Any = "gaussian",
     h: float | str = "auto",
     start: str = "auto",
     lam: float | None = None,
@@ -58,6 +61,11 @@ def pmreg(
         An R formula, such as ``"y ~ ."`` or ``"log(y) ~ x + factor(g)"``.
     data : DataFrame or dict
         A pandas or polars frame, or a dict of columns. It is never changed.
+    family : {"gaussian", "binomial", "poisson", "gamma"}
+        "binomial" is logistic regression, for 0 and 1, two levels (the second is the event) or
+        ``cbind(successes, failures)``. "poisson" is for counts and "gamma" for positive amounts,
+        both with the log link. The deviance then takes the place of the sum of squares: see
+        :doc:`/families`. statsmodels' family objects with these links are accepted.
     h : "auto", int or float
         Rows in the start's trimmed fit, as a count or a share. "auto" is the highest breakdown.
     start : {"auto", "lts", "sparselts"}
@@ -107,6 +115,7 @@ def pmreg(
     Returns
     -------
     PMResults
+        With a ``family``, it is a :class:`~robustsel.results.FamilyResults`.
 
     Notes
     -----
@@ -123,6 +132,7 @@ def pmreg(
     >>> data[fit.outliers].index.tolist()
     [0, 2, 3, 20]
     """
+    family = check_family(family)
     standardize = check_flag("standardize", standardize)
     options = PMOptions(
         check_h(h),
@@ -134,7 +144,8 @@ def pmreg(
         check_choice("criterion", criterion, ("auto", "ebic", "cv")),
         guard=criterion != "ebic" and (standardize or mu is None),
     )
-    design, sampling = sampled_design(
+    build = partial(
+        sampled_design,
         formula,
         data,
         caller_env(),
@@ -147,8 +158,14 @@ def pmreg(
         cov_type=cov_type,
         maxlags=maxlags,
     )
+    if family == "gaussian":
+        (design, sampling), response = build(), None
+    else:
+        design, sampling, response = family_design(build, family)
     setup = Setup(term_numbers("keep", keep, design.spec), standardize, check_seed(rng), sampling)
     with running("pmreg", n_jobs, progress) as workers:
+        if response is not None:
+            return announced(family_results(design, response, setup, options, workers))
         model = setup.regression(design)
         fit = fit_pmreg(prepare(model), options, np.random.default_rng(setup.seed), workers)
         final = weighted_refit(model, fit.final)

@@ -9,6 +9,7 @@ import numpy as np
 from .._design import Design, read_grouping
 from .._design.frame import Table, as_frame
 from .._design.row_options import choose_rows
+from .._design.variables import LevelReader
 from .._estimators.inference.sampling import Sampling, default_maxlags
 from .._options import check_choice, check_count
 from .._typing import Array
@@ -34,6 +35,7 @@ def sampled_design(
     cluster: Any,
     cov_type: str | None = None,
     maxlags: int | None = None,
+    read_levels: LevelReader | None = None,
 ) -> tuple[Design, Sampling]:
     """Build a design with exactly one response, and read how its rows were sampled."""
     names = _cluster_names(cluster)
@@ -45,7 +47,7 @@ def sampled_design(
     if given is not None and len(frame):
         subset, values = choose_rows(Table(frame), env, subset, given, missing, notes, option)
     reserved = (*names, given) if isinstance(given, str) else names
-    design = regression_design(formula, frame, env, subset, missing, weights, reserved)
+    design = regression_design(formula, frame, env, subset, missing, weights, reserved, read_levels)
     values = None if values is None else values[design.used]
     sampling = Sampling(
         counts=None if values is None or freq_weights is None else _whole(values, design),

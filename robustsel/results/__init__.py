@@ -7,6 +7,7 @@ from .diagnostics.reports import Monitor, Stability, Stress
 from .inference.intervals import Prediction
 from .path import Path
 from .regression.breakdown import Breakdown
+from .regression.family import FamilyResults
 from .regression.pmreg import PMResults
 from .regression.shift_path import PMPath
 from .regression.trimmed import LTSResults, Raw, SparseLTSResults
@@ -22,6 +23,7 @@ __all__ = [
     "DirtyGraphResults",
     "DirtyResults",
     "ElemcovResults",
+    "FamilyResults",
     "LTSResults",
     "LatentGraphResults",
     "MomentResults",

@@ -15,12 +15,13 @@ from ..api.trimmed import ltsreg, sparselts
 from ..results.regression.prediction import linear_predictor
 
 
-class _Regressor(RegressorMixin, BaseEstimator):
+class LinearEstimator(BaseEstimator):
+    """Passes a matrix and its own parameters to a fit function."""
+
     _fitter: ClassVar[Callable[..., Any]]
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Fit to a numeric matrix without gaps, and a response."""
-        X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=2)
+    def _fit_columns(self, X: Array, y: Array) -> tuple[Array, float]:
+        """Return the slopes and the intercept."""
         names = list(getattr(self, "feature_names_in_", (f"x{j}" for j in range(X.shape[1]))))
         response = "y"
         while response in names:
@@ -33,33 +34,30 @@ class _Regressor(RegressorMixin, BaseEstimator):
         formula = f"{response} ~ ." + ("" if intercept else " - 1")
         self.results_ = type(self)._fitter(formula, frame, rng=seed, progress=False, **options)
         params = self.results_.params.to_numpy()
-        self.intercept_ = float(params[0]) if intercept else 0.0
-        self.coef_ = params[-X.shape[1] :].copy()
         self.outliers_ = self.results_.outliers.to_numpy()
+        return params[-X.shape[1] :].copy(), float(params[0]) if intercept else 0.0
+
+    def _linear(self, X: Any) -> Array:
+        check_is_fitted(self)
+        X = validate_data(self, X, dtype=np.float64, reset=False)
+        return linear_predictor(X, self.coef_.ravel()) + self.intercept_
+
+
+class _Regressor(RegressorMixin, LinearEstimator):
+    def fit(self, X: Any, y: Any) -> Self:
+        """Fit to a numeric matrix without gaps, and a response."""
+        X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=2)
+        self.coef_, self.intercept_ = self._fit_columns(X, y)
         self.scale_ = self.results_.scale
         return self
 
     def predict(self, X: Any) -> Array:
         """Predict the response."""
-        check_is_fitted(self)
-        X = validate_data(self, X, dtype=np.float64, reset=False)
-        return linear_predictor(X, self.coef_) + self.intercept_
+        return self._linear(X)
 
 
-class PMRegressor(_Regressor):
-    """:func:`robustsel.pmreg` for scikit-learn, with the same options.
-
-    Fitting sets ``coef_``, ``intercept_``, ``outliers_``, ``scale_`` and the full ``results_``.
-
-    Examples
-    --------
-    >>> import robustsel as rs
-    >>> data = rs.datasets.load("hbk")
-    >>> int(PMRegressor().fit(data[["X1", "X2", "X3"]], data["Y"]).outliers_.sum())
-    10
-    """
-
-    _fitter = pmreg
+class PMParameters:
+    """The options of :func:`robustsel.pmreg` that an estimator takes."""
 
     def __init__(
         self,
@@ -89,6 +87,22 @@ class PMRegressor(_Regressor):
         self.fit_intercept = fit_intercept
         self.random_state = random_state
         self.n_jobs = n_jobs
+
+
+class PMRegressor(PMParameters, _Regressor):
+    """:func:`robustsel.pmreg` for scikit-learn, with the same options.
+
+    Fitting sets ``coef_``, ``intercept_``, ``outliers_``, ``scale_`` and the full ``results_``.
+
+    Examples
+    --------
+    >>> import robustsel as rs
+    >>> data = rs.datasets.load("hbk")
+    >>> int(PMRegressor().fit(data[["X1", "X2", "X3"]], data["Y"]).outliers_.sum())
+    10
+    """
+
+    _fitter = pmreg
 
 
 class LTSRegressor(_Regressor):

@@ -7,14 +7,14 @@ of a resample. Only the final least squares counts each row as often as it was d
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from ..._typing import Array
 from ..lts.search import QUICK
-from ..regression.problem import AMPLE_ROWS_PER_COLUMN, Regression, prepare
-from ..regression.refit import RobustFit, least_squares
+from ..regression.problem import AMPLE_ROWS_PER_COLUMN, Regression
+from ..regression.refit import RobustFit
 from .procedure import Dispatch, Procedure
 
 # A level needs this many rows to outvote two bad ones.
@@ -79,12 +79,11 @@ class _Resampler:
         for codes, least in self.quotas:
             top_up(present, codes, least, rng)
         rows = self.order[present]
-        problem = prepare(self.model.take(rows))
+        problem = self.procedure.prepare(self.model.take(rows))
         fit = self.procedure.fit(problem, effort=QUICK)  # one miss among many matters little
-        weights = np.maximum(counts[present], _ADDED_WEIGHT)
-        counted = replace(problem, data=problem.data * np.sqrt(weights))
-        columns = np.flatnonzero(fit.active[problem.basis.columns])
-        params = problem.basis.params(least_squares(counted, columns, ~fit.flagged)[0])
+        weights = np.maximum(counts[present], _ADDED_WEIGHT) * ~fit.flagged
+        columns = np.flatnonzero(fit.active[self.procedure.layout(problem).basis.columns])
+        params = self.procedure.refit(problem, columns, weights)
         return rows, fit, params[self.original.active]
 
 
@@ -97,14 +96,15 @@ def resample(
     dispatch: Dispatch,
 ) -> Resamples:
     """Repeat the fit on ``count`` resamples."""
-    problem = prepare(model)
+    problem = procedure.layout(procedure.prepare(model))
     n, order = problem.n, problem.order
     # Enough distinct rows to reweight the same model about as well as the original did.
     enough = math.ceil(AMPLE_ROWS_PER_COLUMN * problem.size) if problem.narrow else 3
     if not original.sparse_start:
         enough = max(enough, 2 * problem.size)
     fewest = 3 if original.sparse_start else max(3, problem.size + 1)
-    quotas = [(codes[order].astype(np.intp), _ROWS_PER_LEVEL) for codes in problem.groups]
+    groups = (*problem.groups, *procedure.strata(model))
+    quotas = [(codes[order].astype(np.intp), _ROWS_PER_LEVEL) for codes in groups]
     quotas.append((np.zeros(n, np.intp), max(fewest, min(enough, int(0.85 * n)))))
     del problem
     task = _Resampler(model, procedure, original, order, quotas, seed)

@@ -7,12 +7,13 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ..._parallel import Workers, single_threaded_blas, working
+from ..._typing import Array
 from ..lts.fit import fit_lts
 from ..lts.search import THOROUGH, Effort
 from ..lts.trimming_size import resolve_h
 from ..pmreg.fit import PMOptions, fit_pmreg
-from ..regression.problem import Problem
-from ..regression.refit import RobustFit
+from ..regression.problem import Problem, Regression, prepare
+from ..regression.refit import RobustFit, least_squares
 
 Result = TypeVar("Result")
 
@@ -35,9 +36,31 @@ class Procedure:
             None, problem, start == "sparselts" or (start == "auto" and not problem.narrow)
         )
 
-    def fit(self, problem: Problem, h: int | None = None, effort: Effort = THOROUGH) -> RobustFit:
+    def size_of(self, problem: Problem, h: int | None) -> int | None:
+        """The given h, or else that of the original fit's share."""
         if h is None and self.share is not None:
-            h = max(self.lowest_h(problem), round(self.share * problem.n))
+            return max(self.lowest_h(problem), round(self.share * problem.n))
+        return h
+
+    def prepare(self, model: Regression) -> Any:
+        """The working form that ``fit`` and ``refit`` take."""
+        return prepare(model)
+
+    def layout(self, prepared: Any) -> Problem:
+        """The columns and the order of the rows in a working form."""
+        return prepared
+
+    def strata(self, model: Regression) -> list[Array]:
+        """Codes of groups of rows, beside the factors' levels, that every resample must have."""
+        return []
+
+    def refit(self, problem: Any, columns: Array, weights: Array) -> Array:
+        """The ordinary estimates of some working columns, with each row weighted further."""
+        counted = replace(problem, data=problem.data * np.sqrt(weights))
+        return problem.basis.params(least_squares(counted, columns, weights > 0)[0])
+
+    def fit(self, problem: Any, h: int | None = None, effort: Effort = THOROUGH) -> RobustFit:
+        h = self.size_of(problem, h)
         rng = np.random.default_rng(self.seed)
         if self.options is None:
             return fit_lts(problem, h or self.lowest_h(problem), rng, Workers())[0]

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from ..._typing import Array
-from ..regression.problem import Problem, Regression, prepare
-from ..regression.refit import RobustFit, least_squares
+from ..regression.problem import Regression
+from ..regression.refit import RobustFit
 from ..shared.scaling import robust_location_scale
 from .procedure import Dispatch, Procedure
 
@@ -54,29 +55,34 @@ class StressTest:
         rng = np.random.default_rng([self.seed, repeat])
         good = np.flatnonzero(~original.flagged)
         rows = rng.permutation(good[np.argsort(model.y[good], kind="stable")])[:count]
-        spread = float(robust_location_scale(model.y[None])[1][0]) or 1.0
-        X, y = model.X, model.y.copy()
-        y[rows] += self.size * spread
+        X = model.X
         if len(self.movable):
             direction = rng.standard_normal(len(self.movable))
             step = _LEVERAGE * direction / np.linalg.norm(direction)
             step *= robust_location_scale(X.T[self.movable])[1]
             X = X.copy(order="F")
             X[np.ix_(rows, self.movable)] += step
-            y[rows] += step @ original.params[self.movable]
-        problem = prepare(replace(model, X=X, y=y))
+        spoiled, unit = self._spoiled(X, rows)
+        problem = self.procedure.prepare(spoiled)
         fit = self.procedure.fit(problem)
-        unit = original.scale if original.scale > 0 else spread
         return (
             self._bias(fit.params, unit),
             self._bias(self._least_squares(problem), unit),
             float(fit.flagged[rows].mean()) if count else np.nan,
         )
 
-    def _least_squares(self, problem: Problem) -> Array:
+    def _spoiled(self, X: Array, rows: Array) -> tuple[Regression, float]:
+        """The model with the moved predictors ``X`` and bad responses, and the unit of the bias."""
+        model, original, y = self.model, self.original, self.model.y.copy()
+        spread = float(robust_location_scale(model.y[None])[1][0]) or 1.0
+        y[rows] += self.size * spread + (X[rows] - model.X[rows]) @ original.params
+        return replace(model, X=X, y=y), original.scale if original.scale > 0 else spread
+
+    def _least_squares(self, prepared: Any) -> Array:
         """On all rows, with all terms if the rows allow it and the selected ones otherwise."""
+        problem = self.procedure.layout(prepared)
         columns = np.flatnonzero(self.original.active[problem.basis.columns] | problem.narrow)
-        return problem.basis.params(least_squares(problem, columns, np.ones(problem.n, bool))[0])
+        return self.procedure.refit(prepared, columns, np.ones(problem.n))
 
     def _bias(self, params: Array, unit: float) -> float:
         """Root mean square change in the good rows' fitted values."""

@@ -38,6 +38,7 @@ class Refits:
     model: Regression
     procedure: Procedure
     flags: Flags
+    stress_test: type[StressTest] = StressTest
 
     def _per_row(self, values: Array, name: str) -> pd.Series:
         return per_row(values, self.flags.design.used, self.flags.design.index, name)
@@ -160,6 +161,7 @@ class Refits:
             by five robust standard deviations in a random direction.
         size : float
             How far responses move off the fit, in robust standard deviations of the response.
+            A count or an amount is multiplied by it, and a binary label becomes the unlikelier.
         repeats : int
             Random choices of rows at each share.
         rng, n_jobs, progress
@@ -174,7 +176,7 @@ class Refits:
         repeats = check_count("repeats", repeats)
         if shares is not None:
             shares = [check_number("shares", s, 0, 1, True) for s in _several("shares", shares)]
-        test = StressTest(
+        test = self.stress_test(
             model=self.model,
             procedure=self.procedure,
             original=self.flags.fit,

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..._design import Design
+from ..._design.response import family_hint
 from ..._estimators.regression.refit import RobustFit
 from ..._typing import Array
 from ...exceptions import (
@@ -156,11 +157,11 @@ def _trust_notes(design: Design, fit: RobustFit) -> list[Note]:
     return notes
 
 
-def robust_notes(design: Design, fit: RobustFit) -> tuple[Note, ...]:
+def robust_notes(design: Design, fit: RobustFit, gaussian: bool = True) -> tuple[Note, ...]:
     return (
         *design.notes,
         *aliasing_notes(design, fit.aliased),
-        *_response_notes(design, fit),
+        *([*_response_notes(design, fit), *family_hint(design)] if gaussian else ()),
         *_level_notes(design, fit),
         *_cluster_notes(design, fit),
         *_trust_notes(design, fit),

@@ -104,6 +104,9 @@ class PMResults(RefittedResults):
             lam=self._penalized.lam if lam is None else check_penalty("lam", lam),
             mu=self._penalized.mu if mu is None else check_penalty("mu", mu, positive=True),
         )
+        return self._refitted_with(options)
+
+    def _refitted_with(self, options: PMOptions) -> "PMResults":
         fit = self._resumed.at(options)
         final = weighted_refit(self._resumed.model, fit.final)
         notes = robust_notes(self._design, final)

@@ -1,0 +1,1 @@
+"""pmreg for binary, count and positive responses."""

@@ -1,0 +1,119 @@
+"""What a set of flags costs, as minus twice a log likelihood, so that rival sets can be compared.
+
+The cost has three parts: the kept rows under the fitted distribution, the naming of the flagged
+rows among all, and their responses under a distribution that says little.
+
+One wrong label is never very unlikely, so mislabelled leverage points can only be found together.
+They are cheap to name if they are most of a *stratum*: the rows that are most remote in their
+predictors, or in their linear predictor.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..._typing import Array
+from .distributions import Distribution
+from .newton import Solution
+from .outcome import Outcome
+
+COIN = 2 * math.log(2)  # the deviance of a label that is the toss of a coin
+_TWO_SIDED_TENTH = 2.71
+# benchmarks/families.py measures the next four on both sides: with smaller ones real data loses
+# good rows, and with larger ones the simulated bad rows stay.
+_LEAST_SHARE, _PURE_SHARE = 0.4, 0.9  # of a stratum's rows that are flagged
+_STRAY_LABEL = 3.5  # the cost of a wrong label outside the stratum, beyond naming its row
+_REACH = 6.0  # a lone outlier falls anywhere in a range of so many times its distance from the fit
+
+
+@dataclass(frozen=True)
+class Naming:
+    """``cost`` names the flagged rows. In the ``stratum``, a flag costs only ``price``."""
+
+    cost: float
+    stratum: Array
+    price: float
+
+
+def even_price(outcome: Outcome) -> float:
+    """The surprise beyond which a row is flagged, if half of the rows like it are bad."""
+    return COIN if outcome.binary else _TWO_SIDED_TENTH
+
+
+def _choices(rows: Array | float, chosen: Array | float) -> Array:
+    """Twice the log of the binomial coefficient."""
+    from scipy.special import betaln
+
+    return -2 * (betaln(chosen + 1, rows - chosen + 1) + np.log(rows + 1))
+
+
+def name_flags(outcome: Outcome, flagged: Array, eta: Array, remote_first: Array) -> Naming:
+    """Find the stratum that names the flags most cheaply. ``remote_first`` lists half the rows."""
+    mass, total = outcome.mass, outcome.total
+    count = float(mass @ flagged)
+    plain = Naming(float(_choices(total, count)), np.empty(0, np.intp), 0.0)
+    if np.count_nonzero(flagged) < 2:
+        return plain
+    linear, half = (eta - outcome.offset).round(8), len(remote_first)
+    rising = np.argsort(linear)
+    extreme_first = np.argsort(-np.abs(linear - linear[rising[half]]))[:half]
+    orders = np.array([remote_first, extreme_first, rising[:half], rising[::-1][:half]])
+    marks, masses = flagged[orders], mass[orders]
+    rows, bad = masses.cumsum(axis=1), (masses * marks).cumsum(axis=1)
+    which, ends = (marks & (bad >= _LEAST_SHARE * rows)).nonzero()
+    if not len(ends):
+        return plain
+    rows, bad = rows[which, ends], bad[which, ends]
+    # The last part names the stratum's size and its number of flags.
+    costs = (
+        _choices(rows, bad) + _choices(total - rows, count - bad) + 2 * np.log(total * (rows + 1))
+    )
+    k = costs.argmin()
+    if costs[k] >= plain.cost:
+        return plain
+    price = even_price(outcome) + 2 * math.log((rows[k] - bad[k] + 1) / (bad[k] + 1))
+    stratum = orders[which[k], : ends[k] + 1]
+    if outcome.binary:
+        return Naming(float(costs[k]), stratum, max(price, 1e-9))
+    # A count or an amount can speak for itself, and a curve also misfits the most remote rows.
+    pure = (which == 0) & (bad >= _PURE_SHARE * rows)
+    cost = costs.min(initial=plain.cost, where=pure)
+    return Naming(float(cost), stratum, max(price, _TWO_SIDED_TENTH))
+
+
+def _labels_cost(outcome: Outcome, flagged: Array, deviances: Array, stratum: Array) -> float:
+    """In the stratum, labels that are nearly all wrong, or nearly all alike, cost little."""
+    mass = (outcome.mass * flagged)[stratum]
+    count = float(mass.sum())
+    ways = (_choices(count, mass @ marks[stratum]) for marks in (deviances < COIN, outcome.y))
+    inside = min(float(min(ways)) + 2 * math.log(count + 1), COIN * count)
+    return inside + _STRAY_LABEL * (float(outcome.mass @ flagged) - count)
+
+
+def _values_cost(outlying: Outcome, eta: Array, distribution: Distribution, total: float) -> float:
+    """Outliers lie each on its own, or in one Gaussian group: at a distance, or at a value."""
+    mass, gaps = outlying.mass, outlying.linked - eta
+    surprise = distribution.surprise(outlying, outlying.family.mean(eta))
+    spreads = (np.abs(gaps) + 1e-9) / np.sqrt(np.maximum(surprise, 1e-9))
+    best = float(2 * mass @ np.log(_REACH * np.maximum(np.abs(gaps), 2 * spreads)))
+    for values in (gaps, outlying.linked):
+        variance = max(values.var(), np.mean(spreads**2))
+        entropy = math.log(2 * math.pi * math.e * variance)
+        best = min(best, outlying.total * entropy + 2 * math.log(total))
+    return best + float(2 * mass @ np.log(outlying.resolution))
+
+
+def total_cost(
+    outcome: Outcome, kept: Array, solution: Solution, distribution: Distribution, naming: Naming
+) -> float:
+    """The cost of all rows, given the fit to the kept ones."""
+    deviances = -2 * distribution.log_density(outcome, solution.mean)
+    cost = float(outcome.mass[kept] @ deviances[kept])
+    if kept.all():
+        return cost
+    if outcome.binary:
+        return cost + naming.cost + _labels_cost(outcome, ~kept, deviances, naming.stratum)
+    rows = np.flatnonzero(~kept)
+    values = _values_cost(outcome.take(rows), solution.eta[rows], distribution, outcome.total)
+    return cost + naming.cost + values

@@ -1,0 +1,186 @@
+"""The robust start of a generalised linear model: the cheapest of several settled sets of flags."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..._kernels.linear import residuals
+from ..._parallel import Workers
+from ..._typing import Array
+from ..lts.search import NO_PENALTY, QUICK, Trimming, explore
+from ..lts.subsets import half_space_starts
+from ..outliers.initial import robust_start
+from ..shared.subsampling import evenly_spaced
+from .flags import KeptFit, RowJudge
+from .problem import FamilyProblem, smallest
+from .terms import choose_terms
+
+_SAMPLE_ROWS, _SAMPLE_ROWS_PER_COLUMN = 1500, 20
+_MOST_ROWS = 0.75
+_NEARLY_EQUAL, _DECISIVE = 4.0, 50.0  # differences in cost
+
+
+@dataclass(frozen=True)
+class FamilyStart:
+    """The selected terms, fitted to the kept rows.
+
+    ``judged`` is the fit under which the flags settled, and ``judge`` made it. ``disputed`` counts
+    the rows that a nearly equal rival judges differently.
+    """
+
+    selected: KeptFit
+    judged: KeptFit
+    judge: RowJudge
+    disputed: int
+    h: int
+    sparse: bool
+
+
+def _subsets(
+    problem: FamilyProblem,
+    remoteness: Array,
+    h: int,
+    sparse: bool,
+    rng: np.random.Generator,
+    workers: Workers,
+) -> Iterator[tuple[Array, bool]]:
+    """Subsets that may be free of bad rows, and whether their predictors alone chose them."""
+    pilot, outcome, share = problem.pilot, problem.outcome, h / problem.n
+    central = smallest(remoteness, max(share, _MOST_ROWS))
+    yield central, True
+    if outcome.binary:
+        # Trimming by the residuals would only drop one class, or separate the two.
+        yield smallest(remoteness, share), True
+        if not sparse and (count := np.count_nonzero(pilot.continuous)):
+            cloud = replace(
+                pilot, data=pilot.data[:-1][pilot.continuous], continuous=np.ones(count - 1, bool)
+            )
+            cloud = replace(cloud, data=cloud.data.take(pilot.order, 1))
+            for half in half_space_starts(cloud, max(h, int(_MOST_ROWS * pilot.n)), 3, rng):
+                yield half[np.argsort(pilot.order)], True
+        return
+    # Where most counts are zero, a trimmed fit finds nothing but the zeros.
+    low, linked = outcome.y == 0, pilot.data[-1]
+    low[~low] = smallest(linked[~low] - linked.min(), max(share, 0.7))
+    yield low & central, False
+    if sparse:
+        yield robust_start(pilot, h, True, rng, workers).kept, False
+    elif h > pilot.size:
+        resid = np.empty(pilot.n)
+        coef = explore(Trimming(pilot, h, NO_PENALTY, workers), rng, QUICK).best[0]
+        residuals(pilot.data, coef, resid)
+        yield np.abs(resid) <= 2.5 * np.partition(np.abs(resid), h - 1)[h - 1] + 1e-9, False
+
+
+def _usable(
+    problem: FamilyProblem, subsets: Iterator[tuple[Array, bool]]
+) -> Iterator[tuple[Array, bool]]:
+    for kept, suspects in subsets:
+        if not kept.all() and all((kept & each).any() for each in problem.outcome.classes):
+            yield kept, suspects
+
+
+def _rivals(
+    judge: RowJudge, subsets: Iterator[tuple[Array, bool]], workers: Workers
+) -> list[KeptFit]:
+    """No flags at all, and the flags that settle from all rows and from each subset."""
+    plain = judge.fit(~judge.problem.absurd)
+    rivals = [judge.priced(plain), judge.settle(plain.kept, last=plain)]
+    for kept, suspects in _usable(judge.problem, subsets):
+        rivals.append(judge.settle(kept, suspects))
+        workers.tick("reweighting")
+    return rivals
+
+
+def _cheapest(rivals: list[KeptFit]) -> tuple[KeptFit, int]:
+    """The first of the cheapest, and the most rows that a nearly equal rival disputes."""
+    best = min(rivals, key=lambda fit: round(fit.cost, 4))
+    close = (fit for fit in rivals if fit.cost < best.cost + _NEARLY_EQUAL)
+    return best, max((int(np.sum(fit.kept != best.kept)) for fit in close), default=0)
+
+
+def _carry_over(judge: RowJudge, found: KeptFit, sample: RowJudge) -> Array:
+    """The rows to keep among all, by a fit to a sample of them."""
+    outcome, coef = judge.outcome, found.solution.coef
+    eta, nothing = coef @ judge.X + outcome.offset, np.zeros(judge.problem.n)
+    solution = replace(found.solution, eta=eta, mean=outcome.family.mean(eta), centered=judge.X)
+    surprise = judge.surprise(replace(found, solution=solution, weights=nothing))
+    kept = surprise <= np.median(sample.prices(found.kept, found.solution.eta))
+    for _ in range(3):
+        kept = surprise <= judge.prices(kept, eta)
+    return kept
+
+
+def _full_start(
+    problem: FamilyProblem, h: int, rng: np.random.Generator, workers: Workers
+) -> FamilyStart:
+    """Judge the rows under the full model, and select afterwards."""
+    n, pilot = problem.n, problem.pilot
+    judge = RowJudge(problem, np.ones(len(pilot.terms), bool))
+    enough = _SAMPLE_ROWS_PER_COLUMN * pilot.size * n / max(problem.outcome.informative, 1)
+    count = int(max(_SAMPLE_ROWS, enough))
+    if 2 * count >= n or problem.outcome.levels:
+        subsets = _subsets(problem, judge.remoteness, h, False, rng, workers)
+        best, disputed = _cheapest(_rivals(judge, subsets, workers))
+    else:
+        # The subsets compete on a sample, and only the winner meets all rows.
+        rows = evenly_spaced(pilot.order, count)
+        sample = RowJudge(problem.take(rows), judge.blocks, judge.remoteness[rows])
+        subsets = _subsets(sample.problem, sample.remoteness, h * count // n, False, rng, workers)
+        rivals = _rivals(sample, subsets, workers)
+        found = _cheapest(rivals)[0]
+        eta = found.solution.coef @ judge.X + problem.outcome.offset
+        warm = replace(found.solution, eta=eta, mean=problem.outcome.family.mean(eta))
+        best = judge.settle(_carry_over(judge, found, sample), last=replace(found, solution=warm))
+        disputed = 0
+        if not best.kept.all() and found.cost > rivals[0].cost - _DECISIVE:
+            plain = judge.priced(judge.fit(~problem.absurd, best))
+            best, disputed = _cheapest([plain, best])
+    selected = choose_terms(problem, best, judge.remoteness)
+    return FamilyStart(
+        selected=selected, judged=best, judge=judge, disputed=disputed, h=h, sparse=False
+    )
+
+
+def _sparse_start(
+    problem: FamilyProblem, h: int, rng: np.random.Generator, workers: Workers
+) -> FamilyStart:
+    """From each subset, choose the terms and the flags in turn."""
+    pilot, everything, nowhere = problem.pilot, ~problem.absurd, np.zeros(problem.n)
+    judges: dict[bytes, RowJudge] = {}
+
+    def judge_of(blocks: Array) -> RowJudge:
+        if (key := blocks.tobytes()) not in judges:
+            judges[key] = RowJudge(problem, blocks)
+        return judges[key]
+
+    def selected_on(kept: Array) -> KeptFit:
+        empty = judge_of(pilot.with_margins(np.zeros(len(pilot.terms), bool)))
+        return choose_terms(problem, empty.fit(kept & everything), nowhere)
+
+    # Among many columns, a few wild cells raise the fourth moment and hardly the second.
+    squares = pilot.data[:-1][pilot.continuous] ** 2
+    subsets = _subsets(problem, np.einsum("ji,ji->i", squares, squares), h, True, rng, workers)
+    plain = selected_on(everything)
+    rivals = [judge_of(plain.blocks).priced(plain)]
+    for kept, suspects in [(everything, False), *_usable(problem, subsets)]:
+        fit = plain if kept is everything else selected_on(kept)
+        for round_ in range(5):
+            judge = judge_of(fit.blocks)
+            settled = judge.settle(fit.kept, suspects and round_ == 0, fit)
+            fit = choose_terms(problem, settled, judge.remoteness)
+            if np.array_equal(fit.blocks, settled.blocks):
+                break
+        rivals.append(settled)
+        workers.tick("reweighting")
+    best, disputed = _cheapest(rivals)
+    judge = judge_of(best.blocks)
+    return FamilyStart(selected=best, judged=best, judge=judge, disputed=disputed, h=h, sparse=True)
+
+
+def family_start(
+    problem: FamilyProblem, h: int, sparse: bool, rng: np.random.Generator, workers: Workers
+) -> FamilyStart:
+    """``h`` is the number of rows in the smallest subsets that are tried."""
+    return (_sparse_start if sparse else _full_start)(problem, h, rng, workers)
