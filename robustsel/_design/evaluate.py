@@ -11,12 +11,13 @@ import pandas as pd
 
 from ..exceptions import DataError, ExtrapolationWarning, FormulaError, Note, counted
 from .arguments import match_arguments
-from .bases import LEARNING, Extrapolated
+from .bases import LEARNING
 from .columns import is_exact, is_narrow, tidy_column
 from .factors import CONTRASTS, Categories
 from .frame import Table
 from .functions import BINARY, BUILTINS, EXACT_UFUNCS, UNARY
 from .memory import NOT_PLAIN, plain_copy, type_of, with_type
+from .splines import Extrapolated
 from .syntax import Node, label, names_in
 
 _CONSTANTS = {"T": True, "F": False, "pi": np.pi, "Inf": np.inf, "NA": np.nan}

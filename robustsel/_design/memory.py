@@ -21,6 +21,8 @@ import pandas as pd
 from .columns import is_exact, is_narrow
 from .syntax import Node, children, label
 
+State = dict[str, Any]  # what one transform learnt
+
 NOT_PLAIN = object()
 _SCALARS = (
     type(None), bool, int, float, str, bytes, Decimal, datetime.date, datetime.datetime,
