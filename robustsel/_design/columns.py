@@ -156,10 +156,11 @@ def as_instants(value: Any) -> Any:
     values = pd.Series(value if np.ndim(value) else [value])
     if not isinstance(values.array, pd.arrays.DatetimeArray) or not np.ndim(value):
         cells = values.astype(object).where(values.notna())
-        if date_format(cells) == "ambiguous":
-            raise ValueError(
-                f"the date {cells.dropna().iloc[0]!r} could have the day or the month first. Write "
-                "a date as '2020-01-31', and convert a column with pandas.to_datetime(format=)"
-            )
+        for cell in cells.dropna().unique():
+            if date_format(cell) == "ambiguous":
+                raise ValueError(
+                    f"a date written like {cell!r} may have the day or the month first. Write it "
+                    "year first, as '2020-01-31', and convert a column with pandas.to_datetime"
+                )
         values = pd.to_datetime(cells, format="mixed")
     return values if np.ndim(value) else values.iloc[0]

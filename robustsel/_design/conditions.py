@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 
 from .columns import DATE_KINDS, as_instants, date_format, is_narrow, kind_of, objects, tidy_text
 from .factors import Categories
@@ -94,7 +95,7 @@ def compare(operation: Callable[..., Any], left: Any, right: Any) -> Any:
 
 def is_in(x: Any, values: Any) -> pd.Series:
     column, values = pd.Series(cells_of(x)), cells_of(values)
-    wanted = [_operand(value) for value in (values if np.ndim(values) else [values])]
+    wanted = [_operand(value) for value in (values if is_list_like(values) else [values])]
     one_of_each = {type(value): value for value in wanted}.values()
     kinds = {kind_of(column), *(kind_of(value) for value in one_of_each if value != "")}
     _check_kinds(kinds)

@@ -52,7 +52,7 @@ def plain_copy(value: Any) -> Any:
     ):
         items = [plain_copy(item) for item in value]
         if all(item is not NOT_PLAIN for item in items):
-            return tuple(items) if isinstance(value, tuple) else items
+            return tuple(items) if isinstance(value, tuple | frozenset) else items
     return NOT_PLAIN
 
 

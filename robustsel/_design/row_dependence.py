@@ -121,7 +121,9 @@ def _depends_on_other_rows(
     evaluator: Evaluator, node: Node, inputs: dict[str, Any], cells: Array
 ) -> bool:
     if (table := evaluator.table).size < 2:
-        return False
+        # One row can only be tried beside a copy of itself.
+        twice = np.zeros(2 * table.size, int)
+        return _gives(evaluator, node, table.take(twice), cells[twice]) is False
     passed = False
     for rows in _trials([*list(inputs.values())[:_MOST_COLUMNS], cells], table.size):
         outcome = _gives(evaluator, node, table.take(rows), cells[rows])

@@ -66,6 +66,14 @@ def test_a_term_that_reads_other_rows_is_refused_for_new_data(data, term):
         np.testing.assert_array_equal(built.spec.new_rows(data)[0][built.used], built.X)
 
 
+def test_a_fit_of_format_1_remembers_no_trial_and_still_refuses_a_rank(data):
+    spec = design("y ~ dose.rank()", data).spec
+    spec.memory.clear()
+    for rows in (data[:1], data[:9]):
+        with pytest.raises(rs.FormulaError, match="depends on the other rows"):
+            spec.new_rows(rows)
+
+
 def test_dependence_that_only_new_data_shows_is_refused(data):
     built = design("y ~ filled(dose)", data, {"filled": filled})
     np.testing.assert_array_equal(built.spec.new_rows(data[:5])[0], built.X[:5])
