@@ -47,6 +47,11 @@ def fits_of_later_formats(data):
         },
         "multitask": rs.dirtyreg("cbind(Y, X2) ~ X1 + X3", data, robust=True),
         "tasks": rs.dirtyreg("Y ~ X2 + X3", data, task="Region", robust=True),
+        "clustered": rs.pmreg("Y ~ X2 + X3", data, cluster="Region"),
+        "binomial": rs.pmreg("I(Y > 270) ~ X2 + X3", data, family="binomial"),
+        "trials": rs.pmreg("cbind(X3, 1000 - X3) ~ X2", data, family="binomial"),
+        "poisson": rs.pmreg("Y ~ X2 + X3", data, family="poisson"),
+        "gamma": rs.pmreg("Y ~ X2 + X3", data, family="gamma"),
         "methods": rs.ltsreg("Y ~ X2.clip(upper=6000) + Region.map(np.sqrt)", data),
         **{
             name: getattr(rs, name)(COLUMNS, data, robust=True)
