@@ -1,21 +1,23 @@
 """The main fit."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-
-from .._estimators.inference.weighted import weighted_refit
-from .._estimators.pmreg.fit import PMOptions, fit_pmreg
-from .._estimators.regression.problem import prepare
+from .._design import Design
+from .._estimators.inference.double_selection import Adjustment, fit_adjusted
+from .._estimators.pmreg.fit import PMOptions
 from .._options import check_choice, check_flag, check_h, check_penalty, check_seed
+from .._parallel import Workers
 from .._typing import Seed
-from ..results.regression.notes import robust_notes
+from ..results.regression.identification import fit_notes
+from ..results.regression.inputs import find_sources
 from ..results.regression.pmreg import PMResults
 from ..results.regression.setup import Setup
 from .common import announced, caller_env, running, term_numbers
 from .families import check_family, family_design, family_results
+from .identified import identified
 from .sampling import sampled_design
 
 
@@ -32,6 +34,7 @@ def pmreg(
     refit: bool = True,
     criterion: str = "auto",
     keep: Any = None,
+    double_selection: bool = True,
     weights: Any = None,
     freq_weights: Any = None,
     survey_weights: Any = None,
@@ -81,7 +84,10 @@ def pmreg(
         How to tune: by the score of the refit, by the paper's extended BIC, or by robust
         five-fold cross-validation.
     keep : str or list of str, optional
-        Terms that are never penalised.
+        Terms that are never penalised, such as a treatment; "." is all of them.
+    double_selection : bool
+        Also keep the terms that predict a kept term, which could confound its effect (Belloni,
+        Chernozhukov and Hansen, 2014). It needs a tuned ``lam`` and ``refit=True``.
     weights : str or array, optional
         Inverse variances, as a column's name or a value per row. A weight of 0 leaves a row out.
     freq_weights : str or array, optional
@@ -162,20 +168,33 @@ def pmreg(
         (design, sampling), response = build(), None
     else:
         design, sampling, response = family_design(build, family)
-    setup = Setup(term_numbers("keep", keep, design.spec), standardize, check_seed(rng), sampling)
+    adjusted = check_flag("double_selection", double_selection) and refit and lam is None
+    setup = Setup(
+        keep=term_numbers("keep", keep, design.spec),
+        standardize=standardize,
+        seed=check_seed(rng),
+        sampling=sampling,
+        sources=find_sources(design, data),
+        adjustment=Adjustment() if adjusted and response is None else None,
+    )
     with running("pmreg", n_jobs, progress) as workers:
         if response is not None:
             return announced(family_results(design, response, setup, options, workers))
-        model = setup.regression(design)
-        fit = fit_pmreg(prepare(model), options, np.random.default_rng(setup.seed), workers)
-        final = weighted_refit(model, fit.final)
-    results = PMResults(
-        notes=robust_notes(design, final),
+        results = identified(partial(_gaussian_results, design, options, workers), setup)
+    return announced(results)
+
+
+def _gaussian_results(
+    design: Design, options: PMOptions, workers: Workers, setup: Setup
+) -> PMResults:
+    model, relatives = setup.regression(design), setup.relatives(design)
+    fit, adjustment = fit_adjusted(model, options, relatives, setup.seed, workers)
+    return PMResults(
+        notes=fit_notes(design, fit.final),
         _design=design,
-        _fit=final,
-        _setup=setup,
+        _fit=fit.final,
+        _setup=replace(setup, adjustment=adjustment if relatives else None),
         _penalized=fit.penalized,
         _initial=fit.initial,
         _options=options,
     )
-    return announced(results)

@@ -12,10 +12,12 @@ from .._estimators.lts.trimming_size import resolve_h
 from .._estimators.regression.problem import prepare
 from .._options import check_choice, check_flag, check_h, check_penalty, check_seed
 from .._typing import Seed
-from ..results.regression.notes import robust_notes
+from ..results.regression.identification import fit_notes
+from ..results.regression.inputs import find_sources
 from ..results.regression.setup import Setup
 from ..results.regression.trimmed import LTSResults, SparseLTSResults
 from .common import announced, caller_env, running, term_numbers
+from .identified import identified
 from .sampling import sampled_design
 
 
@@ -83,14 +85,19 @@ def ltsreg(
         cov_type=cov_type,
         maxlags=maxlags,
     )
-    setup = Setup((), check_flag("standardize", standardize), check_seed(rng), sampling)
-    with running("ltsreg", n_jobs, progress) as workers:
+    standardize, sources = check_flag("standardize", standardize), find_sources(design, data)
+
+    def fit_with(setup: Setup) -> LTSResults:
         problem = prepare(model := setup.regression(design))
         rows = resolve_h(share, problem, sparse=False)
         fit, raw = fit_lts(problem, rows, np.random.default_rng(setup.seed), workers)
         fit = weighted_refit(model, fit)
-    notes = robust_notes(design, fit)
-    return announced(LTSResults(notes=notes, _design=design, _fit=fit, _setup=setup, _raw=raw))
+        notes = fit_notes(design, fit)
+        return LTSResults(notes=notes, _design=design, _fit=fit, _setup=setup, _raw=raw)
+
+    with running("ltsreg", n_jobs, progress) as workers:
+        results = identified(fit_with, Setup((), standardize, check_seed(rng), sampling, sources))
+    return announced(results)
 
 
 def sparselts(
@@ -172,7 +179,7 @@ def sparselts(
             problem, rows, penalty, criterion, setup.seed, workers
         )
     results = SparseLTSResults(
-        notes=robust_notes(design, fit),
+        notes=fit_notes(design, fit),
         _design=design,
         _fit=fit,
         _raw=raw,

@@ -107,7 +107,7 @@ def test_compare_matches_the_spellings_of_r_and_patsy(data):
     ours = rs.ltsreg("y ~ factor(g) + a + on + log(size)", data)
     theirs = smf.ols("y ~ C(g) + Q('a') + on + np.log(size)", data).fit()
     labels = [row[0] for row in rs.compare(ours, theirs).sections[0].rows if row[0]]
-    assert labels[:-3] == list(ours.params.index)
+    assert labels[:-5] == list(ours.params.index)
 
 
 def test_prediction_errors_survive_a_distant_origin(data):

@@ -40,6 +40,10 @@ class Sampling:
     def cluster_counts(self, kept: Array) -> list[int]:
         return [int(np.count_nonzero(np.bincount(codes[kept]))) for codes in self.clusters]
 
+    def stretches(self, n: int) -> Array | None:
+        """Cut a time series into blocks as long as Bartlett's windows: ``maxlags + 1`` rows."""
+        return None if self.maxlags is None else np.arange(n) // (self.maxlags + 1)
+
     def describe(self, kept: Array) -> str:
         """Name the kind of standard error."""
         if self.clusters:

@@ -3,6 +3,7 @@
 Copies of a row agree perfectly, so a trimmed fit would take them for a tight majority, and a
 criterion for fresh evidence. Rows are therefore judged and terms selected on the *distinct* rows
 of a resample. Only the final least squares counts each row as often as it was drawn.
+Where rows are dependent, whole clusters or stretches of time are drawn.
 """
 
 import math
@@ -46,11 +47,28 @@ class Resamples:
         return np.quantile(self.params, [alpha / 2, 1 - alpha / 2], axis=0, method="weibull")
 
 
-def draw_counts(flagged: Array, rng: np.random.Generator) -> Array:
-    """Draw flagged and kept rows apart, so that no resample is far more contaminated."""
-    strata = [rows for rows in (np.flatnonzero(flagged), np.flatnonzero(~flagged)) if len(rows)]
-    drawn = np.concatenate([rng.choice(rows, len(rows)) for rows in strata])
-    return np.bincount(drawn, minlength=len(flagged))
+def draw_rows(flagged: Array, counts: Array | None, rng: np.random.Generator) -> Array:
+    """Draw flagged and kept rows apart, so that no resample is far more contaminated.
+
+    Returns the times that each row is drawn, over the number of rows that it stands for.
+    """
+    drawn = np.zeros(len(flagged))
+    for rows in (np.flatnonzero(flagged), np.flatnonzero(~flagged)):
+        if len(rows) and counts is None:
+            drawn += np.bincount(rng.choice(rows, len(rows)), minlength=len(flagged))
+        elif len(rows) and counts is not None:
+            total = counts[rows].sum()
+            drawn[rows] = rng.multinomial(int(total), counts[rows] / total) / counts[rows]
+    return drawn
+
+
+def draw_clusters(clusters: Sequence[Array], rng: np.random.Generator) -> Array:
+    """Draw whole clusters. In two ways a row counts as the product of both (Owen, 2007)."""
+    drawn = np.ones(len(clusters[0]))
+    for codes in clusters:
+        count = int(codes.max()) + 1
+        drawn *= np.bincount(rng.integers(count, size=count), minlength=count)[codes]
+    return drawn
 
 
 def top_up(present: Array, codes: Array, least: int, rng: np.random.Generator) -> None:
@@ -69,12 +87,17 @@ class _Resampler:
     original: RobustFit
     order: Array
     quotas: Sequence[tuple[Array, int]]
+    clusters: Sequence[Array]
     seed: int
 
     def __call__(self, number: int) -> tuple[Array, RobustFit, Array]:
         rng = np.random.default_rng([self.seed, number])
         # Drawing in the order of the rows' content makes their order in the data irrelevant.
-        counts = draw_counts(self.original.flagged[self.order], rng)
+        if self.clusters:
+            counts = draw_clusters(self.clusters, rng)[self.order]
+        else:
+            copies = None if self.model.counts is None else self.model.counts[self.order]
+            counts = draw_rows(self.original.flagged[self.order], copies, rng)
         present = counts > 0
         for codes, least in self.quotas:
             top_up(present, codes, least, rng)
@@ -94,8 +117,9 @@ def resample(
     count: int,
     seed: int,
     dispatch: Dispatch,
+    stretches: Array | None = None,
 ) -> Resamples:
-    """Repeat the fit on ``count`` resamples."""
+    """Repeat the fit on ``count`` resamples. ``stretches`` numbers the blocks of a time series."""
     problem = procedure.layout(procedure.prepare(model))
     n, order = problem.n, problem.order
     # Enough distinct rows to reweight the same model about as well as the original did.
@@ -107,7 +131,8 @@ def resample(
     quotas = [(codes[order].astype(np.intp), _ROWS_PER_LEVEL) for codes in groups]
     quotas.append((np.zeros(n, np.intp), max(fewest, min(enough, int(0.85 * n)))))
     del problem
-    task = _Resampler(model, procedure, original, order, quotas, seed)
+    clusters = model.clusters if stretches is None else [stretches]
+    task = _Resampler(model, procedure, original, order, quotas, clusters, seed)
 
     def any_in_term(columns: Array) -> Array:
         return np.diff(np.cumsum(np.r_[0, columns])[model.bounds]) > 0

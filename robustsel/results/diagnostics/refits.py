@@ -39,13 +39,20 @@ class Refits:
     procedure: Procedure
     flags: Flags
     stress_test: type[StressTest] = StressTest
+    stretches: Array | None = None
 
     def _per_row(self, values: Array, name: str) -> pd.Series:
         return per_row(values, self.flags.design.used, self.flags.design.index, name)
 
     def _resample(self, count: int, rng: Seed, dispatch: Dispatch) -> Resamples:
         return resample(
-            self.model, self.procedure, self.flags.fit, count, check_seed(rng), dispatch
+            self.model,
+            self.procedure,
+            self.flags.fit,
+            count,
+            check_seed(rng),
+            dispatch,
+            self.stretches,
         )
 
     def percentiles(
@@ -68,7 +75,8 @@ class Refits:
         """Count how often each term is selected and each row flagged under resampling.
 
         Each resample repeats the whole fit on the distinct rows of a bootstrap sample, about 63%
-        of the data. Tuned penalties are tuned again, and given ones stay.
+        of the data. Tuned penalties are tuned again, and given ones stay. With ``cluster=`` whole
+        clusters are drawn, and with ``cov_type="HAC"`` stretches of ``maxlags + 1`` rows.
 
         Parameters
         ----------

@@ -9,12 +9,14 @@ import pandas as pd
 
 from ..._design import Design
 from ..._estimators.inference.sandwich import Covariance
+from ..._options import check_choice
 from ..._typing import Array
 from ..base import per_row
 from ..regression.prediction import Predictor
 from ..summary import number, p_value
 from .hypotheses import read_hypothesis
-from .intervals import Prediction, t_interval
+from .intervals import Prediction, estimate_table, t_interval, two_sided
+from .wald import term_tests, wald_statistic
 
 NO_REFIT = (
     "With refit=False the coefficients are shrunken, so they have no standard errors. "
@@ -57,6 +59,8 @@ class Inference:
         errors = np.full(len(self._active), np.nan)
         if self.covariance is not None:
             errors[self._active] = np.sqrt(self._variances(np.eye(self._active.sum())))
+            # Flagging can leave a column with no rows of its own.
+            errors[self._active] += np.where(self.covariance.root.any(axis=0), 0.0, np.nan)
         return errors
 
     @property
@@ -72,9 +76,7 @@ class Inference:
     @property
     def pvalues(self) -> pd.Series:
         """Two-sided p-values from the t distribution."""
-        from scipy.special import stdtr
-
-        return 2 * stdtr(self._df, -self.tvalues.abs())
+        return two_sided(self.tvalues, self._df)
 
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
         """Confidence intervals, in columns 0 and 1."""
@@ -92,27 +94,23 @@ class Inference:
 
     def tidy(self, alpha: float = 0.05) -> pd.DataFrame:
         """Return a frame with a row per column of the model, and t intervals at ``1 - alpha``."""
-        lower, upper = self.conf_int(alpha).to_numpy().T
-        columns = {
-            "estimate": self.predictor.params,
-            "std_error": self._bse,
-            "statistic": self.tvalues.to_numpy(),
-            "p_value": self.pvalues.to_numpy(),
-            "conf_low": lower,
-            "conf_high": upper,
-            "selected": self._active,
-        }
-        return pd.DataFrame(columns, self._names.rename("term"))
+        names = self._names.rename("term")
+        table = estimate_table(self.predictor.params, self._bse, self._df, alpha, names)
+        return table.assign(selected=self._active)
 
     def _variances(self, rows: Array) -> Array:
         """The variance of each row's combination of the active coefficients."""
         return self.require_covariance().variances(rows)
 
-    def _departures(self, hypothesis: Any) -> tuple[Array, Array, Array]:
-        """Return ``R``, the estimates ``R b``, and how far they are from ``q``."""
-        self.require_covariance()
+    def _testable(self) -> Covariance:
+        covariance = self.require_covariance()
         if not self.scale > 0:
             raise ValueError("The fit is exact, so there is no error variance to test against.")
+        return covariance
+
+    def _departures(self, hypothesis: Any) -> tuple[Array, Array, Array]:
+        """Return ``R``, the estimates ``R b``, and how far they are from ``q``."""
+        self._testable()
         matrix, values = read_hypothesis(hypothesis, self.design.spec, self._active)
         effects = matrix @ self.predictor.params[self._active]
         return matrix, effects, effects - values
@@ -148,16 +146,41 @@ class Inference:
         from statsmodels.stats.contrast import ContrastResults
 
         matrix, _, departures = self._departures(hypothesis)
-        errors = np.sqrt(self._variances(matrix))
-        correlation = self.require_covariance().of(matrix) / np.outer(errors, errors)
-        np.fill_diagonal(correlation, 1.0)
-        scores = departures / errors
-        solution, _, rank, _ = np.linalg.lstsq(correlation, scores, rcond=1e-12)
-        if np.linalg.norm(correlation @ solution - scores) > 1e-4 * (1 + np.linalg.norm(scores)):
-            raise ValueError("The equations contradict each other. Remove one of them.")
-        return ContrastResults(
-            F=float(scores @ solution / rank), df_denom=self._df, df_num=int(rank)
-        )
+        statistic, rank = wald_statistic(self.require_covariance(), matrix, departures)
+        if np.isnan(statistic):
+            raise ValueError(
+                "These equations have a singular covariance, as when they outnumber the clusters "
+                "or compare the clusters themselves. Test fewer, or do not cluster."
+            )
+        if np.isinf(self._df):
+            return ContrastResults(statistic=statistic, distribution="chi2", df_denom=rank)
+        return ContrastResults(F=statistic / rank, df_denom=self._df, df_num=rank)
+
+    def anova(self, typ: int = 2) -> pd.DataFrame:
+        """Test each term by a Wald test, with the fit's own covariance.
+
+        Parameters
+        ----------
+        typ : {2, 3}
+            Type 2 tests a term after all others but the interactions that contain it, and so does
+            not depend on reference levels or origins. Type 3 tests its coefficients as they stand,
+            like :meth:`wald_test`. They differ only for a term within an interaction.
+
+        Returns
+        -------
+        DataFrame
+            A row per term, with the F ``statistic``, its ``df`` and ``df_denom``, the ``p_value``
+            and ``selected``. A dropped term has no test, nor has one that the clusters cannot test.
+
+        Examples
+        --------
+        >>> import robustsel as rs
+        >>> fit = rs.ltsreg("Y ~ X2 + factor(Region)", rs.datasets.load("education"))
+        >>> fit.anova()["df"].to_dict()
+        {'X2': 1, 'factor(Region)': 3}
+        """
+        marginal, params = check_choice("typ", typ, (2, 3)) == 2, self.predictor.params
+        return term_tests(self.design.spec, params, self._active, self._testable(), marginal)
 
     def get_prediction(self, newdata: Any = None, *, weights: Any = None) -> Prediction:
         """Predict, with confidence intervals and prediction intervals for good new rows.

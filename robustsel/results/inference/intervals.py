@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..._typing import Array
+
 
 def check_number(name: str, value: Any, low: float, high: float, closed: bool = False) -> float:
     if isinstance(value, Real) and not isinstance(value, bool):
@@ -16,10 +18,38 @@ def check_number(name: str, value: Any, low: float, high: float, closed: bool = 
     raise ValueError(f"{name} must be a number between {low:g} and {high:g}, not {value!r}.")
 
 
-def t_interval(center: pd.Series, errors: pd.Series, df: float, alpha: float) -> pd.DataFrame:
+def t_quantile(alpha: float, df: float) -> float:
+    """How many standard errors an interval at ``1 - alpha`` reaches."""
     from scipy.special import stdtrit
 
-    reach = stdtrit(df, 1 - check_number("alpha", alpha, 0, 1) / 2) * errors.to_numpy()
+    return float(stdtrit(df, 1 - check_number("alpha", alpha, 0, 1) / 2))
+
+
+def two_sided(t: Array, df: float) -> Array:
+    from scipy.special import stdtr
+
+    return 2 * stdtr(df, -np.abs(t))
+
+
+def estimate_table(
+    estimates: Array, errors: Array, df: float, alpha: float, index: pd.Index
+) -> pd.DataFrame:
+    """The columns of ``tidy()``, for any estimates."""
+    errors = np.where(np.isnan(estimates), np.nan, errors)
+    t, reach = estimates / np.where(errors > 0, errors, np.nan), t_quantile(alpha, df) * errors
+    columns = {
+        "estimate": estimates,
+        "std_error": errors,
+        "statistic": t,
+        "p_value": two_sided(t, df),
+        "conf_low": estimates - reach,
+        "conf_high": estimates + reach,
+    }
+    return pd.DataFrame(columns, index)
+
+
+def t_interval(center: pd.Series, errors: pd.Series, df: float, alpha: float) -> pd.DataFrame:
+    reach = t_quantile(alpha, df) * errors.to_numpy()
     return pd.DataFrame(center.to_numpy()[:, None] + np.outer(reach, [-1, 1]), center.index)
 
 

@@ -18,9 +18,9 @@ _VALUES = (
     "rsquared", "df_resid", "bse", "tvalues", "pvalues", "breakdown", "sparse", "grouped",
     "groups", "partial_corr", "n_edges", "shared", "objective", "repaired", "penalized_precision",
     "covariance", "correlation", "components", "precision", "edges", "lowrank", "loadings", "rank",
-    "family", "dispersion", "deviance", "null_deviance",
+    "family", "dispersion", "deviance", "null_deviance", "cov_type",
 )  # fmt: skip
-_METHODS = ("tidy", "cov_params", "conf_int", "ratios")
+_METHODS = ("tidy", "cov_params", "conf_int", "ratios", "anova")
 
 
 def _answers(fit: Any) -> dict[str, Any]:

@@ -22,7 +22,7 @@ from .breakdown import Breakdown, breakdown_of
 from .predictors import predictor_distances
 
 DIAGNOSTIC_PLOTS = ("panel", "map", "residuals", "qq", "index")
-_MAX_OUTLIERS = 15
+_MAX_OUTLIERS, _MAX_GOOD_LEVERAGE = 15, 10
 _KINDS = ("regular", "good leverage", "vertical outlier", "bad leverage")
 
 
@@ -64,12 +64,14 @@ class Flags:
         return predictor_distances(self.design, self.fit.aliased, self.active)
 
     def outlier_table(self, all_rows: bool = False) -> pd.DataFrame:
-        """List the outliers and the good leverage points, in the data's order and by its labels.
+        """List the outliers, and after them the ten most remote good leverage points.
+
+        Both come in the data's order and under its labels.
 
         Parameters
         ----------
         all_rows : bool
-            List every input row, with NaN for those left out of the fit.
+            List every input row in the data's order, with NaN for those left out of the fit.
 
         Returns
         -------
@@ -99,7 +101,9 @@ class Flags:
         if check_flag("all_rows", all_rows):
             table = table.reindex(range(len(self.design.used)))
         else:
-            table = table[codes > 0]
+            good = np.flatnonzero(codes == 1)
+            remote = good[np.argsort(-distances.values[good], kind="stable")[:_MAX_GOOD_LEVERAGE]]
+            table = table.iloc[np.append(np.flatnonzero(self.fit.flagged), np.sort(remote))]
         table.index = self.design.index[table.index.to_numpy()]
         table.attrs["distance_cutoff"] = distances.cutoff
         return table

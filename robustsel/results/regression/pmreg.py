@@ -1,5 +1,6 @@
 """Results of pmreg."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -15,7 +16,7 @@ from ..._estimators.resampling.procedure import Procedure
 from ..._options import check_penalty
 from ..._records import saved_as
 from ..._typing import Array
-from .notes import robust_notes
+from .identification import adjustment_remarks, fit_notes
 from .refitted import RefittedResults
 from .robust import RobustResults
 from .shift_path import PMPath, trace_path
@@ -74,7 +75,9 @@ class PMResults(RefittedResults):
     @property
     def _procedure(self) -> Procedure:
         share = None if self._options.h is None else self._fit.h / self.nobs
-        return Procedure(self._options, share, self._setup.seed)
+        return Procedure(
+            self._options, share, self._setup.seed, relatives=self._setup.relatives(self._design)
+        )
 
     @cached_property
     def initial(self) -> StartResults:
@@ -83,8 +86,9 @@ class PMResults(RefittedResults):
 
     @property
     def _resumed(self) -> ResumedFit:
+        model, adjustment = self._setup.regression(self._design), self._setup.adjustment
         return ResumedFit(
-            model=self._setup.regression(self._design),
+            model=model if adjustment is None else adjustment.unpenalised(model),
             initial=self._initial,
             options=self._options,
             lam=self._penalized.lam,
@@ -109,8 +113,23 @@ class PMResults(RefittedResults):
     def _refitted_with(self, options: PMOptions) -> "PMResults":
         fit = self._resumed.at(options)
         final = weighted_refit(self._resumed.model, fit.final)
-        notes = robust_notes(self._design, final)
+        if self._setup.adjustment is not None and options.lam == self._penalized.lam:
+            final = self._setup.adjustment.completed(self._resumed.model, final)
+        notes = fit_notes(self._design, final)
         return replace(self, notes=notes, _fit=final, _penalized=fit.penalized, _options=options)
+
+    @property
+    def confounders(self) -> dict[str, list[str]]:
+        """For each term in ``keep=``, the other terms that stay because they predict it."""
+        names, adjustment = self._design.spec.term_names, self._setup.adjustment
+        found = {} if adjustment is None else adjustment.confounders
+        return {names[term]: [names[t] for t in terms] for term, terms in found.items()}
+
+    def _remarks(self) -> Sequence[str]:
+        remarks = adjustment_remarks(self.confounders)
+        if not remarks and 0 < len(self._setup.keep) < len(self._design.spec.terms):
+            remarks = ["The confounders of the kept terms were not sought, and may be dropped."]
+        return [*remarks, *super()._remarks()]
 
     def _title(self) -> str:
         return "Robust regression with outlier detection and variable selection (pmreg)"

@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,9 +15,14 @@ from ..._estimators.resampling.procedure import Procedure
 from ..._options import check_choice
 from ..._typing import Array, Seed
 from ..diagnostics.refits import Refits
+from ..inference.curves import plot_coefficients, plot_effects
 from ..inference.estimates import NO_REFIT, Inference
+from ..inference.grid import Grid
+from ..inference.margins import Margins
 from ..parts import from_part
 from ..summary import Summary
+from .flags import DIAGNOSTIC_PLOTS
+from .inputs import Inputs
 from .robust import RobustResults
 from .setup import Setup
 
@@ -51,6 +57,9 @@ class RefittedResults(RobustResults):
     t_test = from_part("_inference", Inference.t_test)
     wald_test = from_part("_inference", Inference.wald_test)
     get_prediction = from_part("_inference", Inference.get_prediction)
+    anova = from_part("_inference", Inference.anova)
+    marginal_means = from_part("_margins", Margins.marginal_means)
+    marginal_effects = from_part("_margins", Margins.marginal_effects)
     stability = from_part("_refits", Refits.stability)
     monitor = from_part("_refits", Refits.monitor)
     stress = from_part("_refits", Refits.stress)
@@ -86,7 +95,56 @@ class RefittedResults(RobustResults):
     def _refits(self) -> Refits:
         assert self._flags is not None
         model = self._setup.regression(self._design)
-        return Refits(model=model, procedure=self._procedure, flags=self._flags)
+        return Refits(
+            model=model,
+            procedure=self._procedure,
+            flags=self._flags,
+            stretches=self._sampling.stretches(self.nobs),
+        )
+
+    @cached_property
+    def _margins(self) -> Margins:
+        # Inverse variances say how precise a row is, and not how many it stands for.
+        weights = self._sampling.final_weights(None, self._kept)
+        weights = (np.ones(self.nobs) if weights is None else weights)[self._kept]
+        inputs = Inputs(self._design, self._setup.sources)
+        grid = Grid(inputs, self._active, self._kept, weights / weights.sum())
+        return Margins(inference=self._inference, grid=grid)
+
+    def plot(
+        self, kind: str = "panel", *, terms: Any = None, alpha: float = 0.05, ax: Any = None
+    ) -> Any:
+        """Draw diagnostics with the outliers labelled, or draw the estimates.
+
+        Parameters
+        ----------
+        kind : {"panel", "map", "residuals", "qq", "index", "effects", "coefficients"}
+            "map" is the outlier map. The next three show the standardised residuals against the
+            fitted values, normal quantiles or the rows' order, and "panel" draws all four.
+            "effects" draws each variable's curve, with the others held as in
+            :meth:`marginal_means`, its confidence band and the kept rows' partial residuals.
+            "coefficients" is a forest plot.
+        terms : str or list of str, optional
+            What "effects" or "coefficients" draws. By default all that is selected, up to twelve
+            panels or sixty coefficients.
+        alpha : float
+            One less the level of their bands and intervals.
+        ax : Axes, optional
+            Where to draw, with one for each panel. Given just one, it draws the first panel.
+
+        Returns
+        -------
+        Figure or Axes
+            The figure of several panels, and otherwise the axes. Nothing is shown.
+        """
+        check_choice("kind", kind, (*DIAGNOSTIC_PLOTS, "effects", "coefficients"))
+        if kind == "effects":
+            return plot_effects(self._margins, self._resid, terms, alpha, ax)
+        if kind == "coefficients":
+            return plot_coefficients(self._inference, terms, alpha, ax)
+        if terms is not None:
+            raise ValueError("terms= belongs to the kinds 'effects' and 'coefficients'.")
+        return super().plot(kind, ax=ax)
 
     @property
     def model(self) -> Model:

@@ -22,7 +22,13 @@ def _rowless(state: dict[str, Any]) -> Stored:
 
 
 def _setup(state: dict[str, Any]) -> Stored:
-    return Stored("Setup", state | {"sampling": Sampling(cov_type="nonrobust")})
+    added = {
+        "sampling": Sampling(cov_type="nonrobust"),
+        "sources": Stored("Sources", {"reads": {}, "columns": {}}),
+        "adjustment": None,
+        "unidentified": (),
+    }
+    return Stored("Setup", state | added)
 
 
 UPGRADES: dict[str, Upgrade] = {"RowlessResults": _rowless, "Setup": _setup}
