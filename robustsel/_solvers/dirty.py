@@ -64,7 +64,12 @@ class DirtySolver:
         self.rounding = 1e-13 * float(np.abs(self.gradient).max(initial=0.0))
 
     def solve(
-        self, lam: float, radii: Array, penalty: str = "l1", tolerance: float = TOLERANCE
+        self,
+        lam: float,
+        radii: Array,
+        penalty: str = "l1",
+        tolerance: float = TOLERANCE,
+        gamma: float | None = None,
     ) -> Parts:
         """Minimise with ``lam`` on each sparse entry and ``radii`` on the groups.
 
@@ -73,16 +78,19 @@ class DirtySolver:
         entries = self.sizes * self.tasks.count
         least = min(lam, float((radii / (entries if self.max_norm else np.sqrt(entries))).min()))
         limit = max(tolerance * least, self.rounding)
-        self.convex, self.gradient, converged = self._minimise(self.convex, lam, radii, "l1", limit)
+        self.convex, self.gradient, converged = self._minimise(
+            self.convex, lam, radii, KINDS["l1"], limit
+        )
         parts = self.convex
         if penalty != "l1":
-            parts, _, converged = self._minimise(parts, lam, radii, penalty, limit)
+            kind, usual = KINDS[penalty]
+            parts, _, converged = self._minimise(parts, lam, radii, (kind, gamma or usual), limit)
         full = np.zeros((2, *self.gradient.shape))
         full[:, self.columns[: parts.shape[1]]] = parts
         return Parts(full[0], full[1], converged)
 
     def _minimise(
-        self, parts: Array, lam: float, radii: Array, penalty: str, limit: float
+        self, parts: Array, lam: float, radii: Array, penalty: tuple[int, float], limit: float
     ) -> tuple[Array, Array, bool]:
         gradient, solved, count = self.gradient, False, self.tasks.count
         while True:
@@ -112,8 +120,8 @@ class DirtySolver:
                 lam=lam,
                 radii=radii[self.groups],
                 max_norm=self.max_norm,
-                kind=KINDS[penalty][0],
-                gamma=KINDS[penalty][1],
+                kind=penalty[0],
+                gamma=penalty[1],
             )
             start = np.zeros((2, len(self.columns), count))
             start[:, : parts.shape[1]] = parts

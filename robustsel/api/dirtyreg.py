@@ -7,11 +7,20 @@ import numpy as np
 from .._estimators.structured.dirty import DirtyOptions
 from .._options import check_choice, check_flag, check_seed
 from .._typing import Seed
+from ..norms import MCP, SCAD
 from ..results.structured.dirty import DirtyResults, check_pair
 from ..results.structured.multitask import MultiTaskResults
 from ..results.structured.setup import Structure
-from .common import announced, caller_env, running
-from .structure import check_has_slopes, estimate, read_groups, task_design
+from .common import announced, caller_env, running, term_numbers
+from .structure import (
+    check_has_slopes,
+    check_robust,
+    check_task_sizes,
+    estimate,
+    penalizes_levels,
+    read_groups,
+    task_design,
+)
 
 
 def dirtyreg(
@@ -20,10 +29,15 @@ def dirtyreg(
     *,
     lam: tuple[float | None, float | None] | None = None,
     penalty: str = "mcp",
+    gamma: float | None = None,
     group_norm: float = 2,
     groups: Any = None,
     task: str | None = None,
-    robust: bool = False,
+    pool: bool | str = "auto",
+    robust: bool | str = "auto",
+    keep: Any = None,
+    penalize: str = "auto",
+    weights: Any = None,
     subset: Any = None,
     missing: str = "drop",
     standardize: bool = True,
@@ -54,6 +68,9 @@ def dirtyreg(
     penalty : {"mcp", "scad", "l1"}
         The function :math:`\rho`. "l1" is the convex model. The others do not shrink large
         effects, and give the stationary point reached from the convex fit.
+    gamma : float, optional
+        An effect beyond ``gamma`` times the penalty is not shrunk. By default 3 for MCP, which
+        needs more than 1, and 3.7 for SCAD, which needs more than 2.
     group_norm : {2, numpy.inf}
         The norm within a group. l-infinity favours effects of equal size.
     groups : dict, optional
@@ -61,8 +78,23 @@ def dirtyreg(
     task : str, optional
         The column that names each row's task. Each task gets its own intercept and slopes, and
         :math:`n` is the mean number of rows in a task.
-    robust : bool
-        Flag outliers with the start and the adaptive shifts of :func:`pmreg`, and fit the rest.
+    pool : {"auto", True, False}
+        With ``task``, refit the selected effects as a linear mixed model, which shrinks each
+        task's coefficients towards common ones. "auto" does so unless a penalty is given or
+        ``penalty="l1"``.
+    robust : {"auto", True, False}
+        "auto" leaves out the rows that are both wild and move the estimate. True leaves out every
+        outlier that the rule of :func:`pmreg` finds, and False none. With given penalties and
+        ``standardize=False``, "auto" is False.
+    keep : str or list of str, optional
+        Terms that are never penalised, with the terms within them.
+    penalize : {"auto", "levels", "contrasts"}
+        "levels" gives every level of a factor a penalised effect, so that the fit does not depend
+        on the reference level. "contrasts" penalises the model's columns as they are. "auto" is
+        "levels", except with given penalties and ``standardize=False``.
+    weights : str or array, optional
+        Inverse variances, as a column's name or a value per row. They are scaled to a mean of 1,
+        and multiply each row's squared error. A weight of 0 leaves a row out.
     subset : mask, str or list, optional
         Rows to use: a boolean mask, a condition such as ``"age > 30"``, or index labels.
     missing : {"drop", "raise"}
@@ -80,7 +112,8 @@ def dirtyreg(
     Returns
     -------
     DirtyResults
-        With ``sparse`` and ``grouped``. For several tasks, coefficients have a column per task.
+        With ``sparse`` and ``grouped``. For several tasks, coefficients have a column per task,
+        and with ``task`` the fit has ``common``.
 
     Notes
     -----
@@ -99,19 +132,52 @@ def dirtyreg(
     >>> fit.sparse.loc["x3"].ne(0).tolist()
     [True, False, False, False]
     """
+    pair, standardize = check_pair(lam), check_flag("standardize", standardize)
+    penalty = check_choice("penalty", penalty, ("mcp", "scad", "l1"))
     options = DirtyOptions(
-        check_pair(lam),
-        check_choice("penalty", penalty, ("mcp", "scad", "l1")),
-        check_choice("group_norm", group_norm, (2, np.inf)) != 2,
+        lam=pair,
+        penalty=penalty,
+        max_norm=check_choice("group_norm", group_norm, (2, np.inf)) != 2,
+        gamma=_check_gamma(gamma, penalty),
+        pool=_check_pool(pool, task, usual=pair == (None, None) and penalty != "l1"),
     )
-    robust, standardize = check_flag("robust", robust), check_flag("standardize", standardize)
-    design, column = task_design(formula, data, caller_env(), subset, missing, task)
+    design, column = task_design(
+        formula, data, caller_env(), subset=subset, missing=missing, weights=weights, task=task
+    )
+    if column is not None:
+        check_task_sizes(column, options.pool)
     check_has_slopes(design)
-    exact = not standardize and None not in options.lam
+    labels, group_names = read_groups(groups, design.spec)
+    exact = not standardize and None not in pair
     structure = Structure(
-        *read_groups(groups, design.spec), column, standardize, exact, check_seed(rng)
+        labels=labels,
+        group_names=group_names,
+        task=column,
+        standardize=standardize,
+        exact=exact,
+        robust=check_robust(robust, exact),
+        keep=term_numbers("keep", keep, design.spec),
+        all_levels=penalizes_levels(penalize, exact),
+        seed=check_seed(rng),
     )
     kind = MultiTaskResults if column is not None or design.Y.shape[1] > 1 else DirtyResults
     with running("dirtyreg", n_jobs, progress) as workers:
-        fit = estimate(design, structure, options, robust, workers)
+        fit = estimate(design, structure, options, workers)
     return announced(kind._of(design, structure, options, fit))
+
+
+def _check_gamma(gamma: Any, penalty: str) -> float | None:
+    if gamma is None:
+        return None
+    if penalty == "l1":
+        raise ValueError("gamma belongs to penalty='mcp' or 'scad'. Leave it out for 'l1'.")
+    return float((MCP if penalty == "mcp" else SCAD)(gamma).gamma)
+
+
+def _check_pool(pool: Any, task: Any, usual: bool) -> bool:
+    if isinstance(pool, str):
+        check_choice("pool", pool, ("auto", True, False))
+        return task is not None and usual
+    if check_flag("pool", pool) and task is None:
+        raise ValueError("pool=True needs task=, the column that names each row's task.")
+    return bool(pool)

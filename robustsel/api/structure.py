@@ -12,23 +12,30 @@ from .._design.factors import categorise
 from .._design.frame import Table, as_frame
 from .._design.row_options import read_subset
 from .._estimators.structured.fit import Options, StructuredFit, fit_structured
-from .._estimators.structured.task_outliers import flag_rows
+from .._estimators.structured.task_outliers import find_flags
 from .._options import check_choice
 from .._parallel import Workers
 from .._typing import Array
 from ..exceptions import DataError, FormulaError, Note, counted, listing
-from ..results.regression.setup import Setup
 from ..results.structured.setup import Structure, TaskColumn
 from .common import term_numbers
 
 
 def task_design(
-    formula: str, data: Any, env: Mapping[str, Any], subset: Any, missing: str, task: Any
+    formula: str,
+    data: Any,
+    env: Mapping[str, Any],
+    *,
+    subset: Any,
+    missing: str,
+    weights: Any,
+    task: Any,
 ) -> tuple[Design, TaskColumn | None]:
     """Build a design of any number of responses, or of one response and a task for each row."""
     check_choice("missing", missing, ("drop", "raise"))
     if task is None:
-        return _checked(build_design(formula, data, env, subset=subset, missing=missing)), None
+        design = build_design(formula, data, env, subset=subset, missing=missing, weights=weights)
+        return _checked(design), None
     if not isinstance(task, str | int) or isinstance(task, bool):
         raise ValueError("task must be the name of the column that holds each row's task.")
     table, name = Table(as_frame(data)), str(task)
@@ -44,7 +51,13 @@ def task_design(
         )
     design = _checked(
         build_design(
-            formula, table.frame, env, subset=rows & ~gaps, missing=missing, reserved=[name]
+            formula,
+            table.frame,
+            env,
+            subset=rows & ~gaps,
+            missing=missing,
+            weights=weights,
+            reserved=[name],
         )
     )
     if design.Y.shape[1] > 1:
@@ -53,12 +66,18 @@ def task_design(
         note = Note(f"{counted(int(gaps.sum()), 'row')} left out for a missing {name}.")
         design = replace(design, notes=(*design.notes, note))
     coding, codes = read_grouping(table.frame, name, design.used)
-    if (small := np.flatnonzero(np.bincount(codes) < 3)).size:
-        raise DataError(
-            f"Each task needs 3 complete rows, but {name} has fewer in "
-            f"{listing(coding.levels[k] for k in small)}. Merge such tasks or leave them out."
-        )
     return design, TaskColumn(name, coding, codes)
+
+
+def check_task_sizes(task: TaskColumn, pool: bool) -> None:
+    """A pooled task can be of any size, so long as others show how slopes vary."""
+    sizes = np.bincount(task.codes)
+    if sizes.max() == 1 or (sizes.min() < 3 and not pool):
+        which = listing(task.coding.levels[k] for k in np.flatnonzero(sizes < 3))
+        raise DataError(
+            f"Each task needs 3 complete rows, but {task.name} has fewer in {which}. Merge such "
+            "tasks or leave them out. With pool=True it is enough that some tasks have 2."
+        )
 
 
 def _checked(design: Design) -> Design:
@@ -118,12 +137,24 @@ def _typed_columns(text: str, spec: Spec, known: dict[str, list[int]]) -> list[i
     return [j for term in term_numbers("groups", text, spec) for j in known[spec.term_names[term]]]
 
 
+def check_robust(robust: Any, exact: bool) -> bool | str:
+    """A fit that is to solve the objective exactly leaves out no row unless told to."""
+    if isinstance(robust, bool | np.bool_):
+        return bool(robust)
+    if not isinstance(robust, str) or robust != "auto":
+        raise ValueError(f"robust must be 'auto', True or False, not {robust!r}.")
+    return False if exact else "auto"
+
+
+def penalizes_levels(penalize: Any, exact: bool) -> bool:
+    choice = check_choice("penalize", penalize, ("auto", "levels", "contrasts"))
+    return choice == "levels" or (choice == "auto" and not exact)
+
+
 def estimate(
-    design: Design, structure: Structure, options: Options, robust: bool, workers: Workers
+    design: Design, structure: Structure, options: Options, workers: Workers
 ) -> StructuredFit:
     """Flag the outliers, if asked, and fit the other rows."""
-    data, flags = structure.data(design), None
-    if robust:
-        regression = Setup(keep=(), standardize=True, seed=structure.seed).regression(design)
-        flags = flag_rows(data, regression, structure.seed, workers)
+    data = structure.data(design)
+    flags = find_flags(data, structure.seed, workers)
     return fit_structured(data, options, flags, structure.seed, workers)

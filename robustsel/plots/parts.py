@@ -1,4 +1,4 @@
-"""The heat map of a dirty model: what is shared beside what is private."""
+"""The heat map of a dirty model: its grouped part beside its sparse part."""
 
 from typing import Any
 
@@ -12,7 +12,11 @@ _MOST_TASK_LABELS = 16
 
 
 def parts_map(
-    grouped: pd.DataFrame, sparse: pd.DataFrame, standardized: bool, ax: Any = None
+    grouped: pd.DataFrame,
+    sparse: pd.DataFrame,
+    titles: tuple[str, str],
+    standardized: bool,
+    ax: Any = None,
 ) -> Any:
     """Draw the largest nonzero rows of both (columns, tasks) parts, with zeros left blank."""
     ax, tasks = axes(ax), grouped.shape[1]
@@ -35,8 +39,8 @@ def parts_map(
     names = [literal(name, 14) for name in grouped.columns[shown]]
     turn = 90 * (sum(len(name) + 1 for name in names) > 24)
     ax.set_xticks(np.append(shown, tasks + shown), names * 2, rotation=turn, fontsize=8)
-    ax.set_title("Shared (grouped part)", loc="left")
-    ax.set_title("Private (sparse part)", loc="right")
+    ax.set_title(titles[0], loc="left")
+    ax.set_title(titles[1], loc="right")
     if count > len(rows):
         ax.set_ylabel(f"The {len(rows)} largest of {count:,} columns")
     return ax

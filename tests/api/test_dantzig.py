@@ -84,12 +84,12 @@ def test_robust_fit_flags_bad_leverage_points(p):
     assert bad.error(fit.params) < 1.3 * clean.error(rs.dantzig("y ~ .", clean.data).params)
     assert "Outliers" in str(fit.summary())
     with pytest.warns(rs.WildRowsWarning):
-        rs.dantzig("y ~ .", bad.data)
+        rs.dantzig("y ~ .", bad.data, robust=False)
 
 
 def test_masked_outliers_are_noticed():
     with pytest.warns(rs.WildRowsWarning, match=r"wild rows \(0, 1, 2"):
-        rs.dantzig("Y ~ .", rs.datasets.load("hbk"))
+        rs.dantzig("Y ~ .", rs.datasets.load("hbk"), robust=False)
 
 
 def test_a_column_set_aside_counts_as_a_zero():
@@ -132,7 +132,8 @@ def test_many_sentinels_in_a_column_are_named(fit, count, value):
     data = as_frame(X, 2 * X[:, :1] + rng.normal(size=(200, 1)))
     data.loc[: count - 1, "x0"] = value
     with pytest.warns(rs.WildRowsWarning, match=f"{count} wild rows"):
-        fit("y ~ .", data)
+        fit("y ~ .", data, robust=False)
+    assert fit("y ~ .", data).outliers[:count].all()
 
 
 def test_long_tails_are_not_wild():

@@ -113,8 +113,7 @@ def test_rows_keep_their_places_and_new_rows_their_tasks():
     assert fit.scale.between(0.3, 0.7).all()
     assert fit.tidy().loc[("y1", "x3"), "sparse"] == fit.params.loc["x3", "y1"] != 0
     assert "x3 (y1" in dict(fit.summary().facts)["Private"]
-    with pytest.raises(ValueError, match="y9"):
-        fit.predict(data.assign(task="y9"))
+    assert_allclose(fit.predict(data.assign(task="y9"))[0], fit.common @ np.r_[1, data.iloc[0, 2:]])
 
 
 @pytest.mark.parametrize("one_design", [False, True])
@@ -131,7 +130,7 @@ def test_robust_fit_flags_bad_leverage_points(one_design):
     assert listed == fit.breakdown.flagged == fit.at(0.3).outliers.sum()
     assert "Outliers" in str(fit.summary())
     with pytest.warns(rs.WildRowsWarning, match="robust=True"):
-        rs.dirtyreg(formula, bad.data, lam=(0.2, 0.3), **options)
+        rs.dirtyreg(formula, bad.data, lam=(0.2, 0.3), robust=False, **options)
 
 
 @pytest.mark.parametrize("column", ["y", "x0"])
@@ -140,7 +139,7 @@ def test_one_wild_cell(column, value):
     data = ONE.copy()
     data.loc[17, column] = value
     with pytest.warns(rs.WildRowsWarning, match="17"):
-        assert "wild" in str(rs.dirtyreg("y ~ .", data).summary())
+        assert "wild" in str(rs.dirtyreg("y ~ .", data, robust=False).summary())
     fit = rs.dirtyreg("y ~ .", data, robust=True)
     assert fit.outliers[17]
     assert 0.3 < fit.scale < 0.7

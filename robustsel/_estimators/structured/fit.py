@@ -7,9 +7,11 @@ import numpy as np
 
 from ..._parallel import Workers
 from ..._typing import Array
-from .dantzig import DantzigFit, DantzigOptions, fit_dantzig, form_selector
+from .dantzig import DantzigFit, DantzigOptions, fit_dantzig, follow_selector, form_selector
 from .dirty import DirtyFit, DirtyModel, DirtyOptions, Pair, fit_dirty, scaled_to
-from .task_form import TaskData, TaskForm, task_form
+from .pooling import between_tasks
+from .task_data import TaskData
+from .task_form import TaskForm, task_form
 from .task_outliers import TaskFlags
 from .wild_rows import wild_rows
 
@@ -51,16 +53,19 @@ def fit_structured(
 ) -> StructuredFit:
     """Fit the rows that are not flagged."""
     form = _form(data, flags)
+    aliased = form.aliased
     estimate: DirtyFit | DantzigFit
     if isinstance(options, DirtyOptions):
         estimate = fit_dirty(form, options, seed, workers)
+        if options.pool:
+            aliased = aliased & ~between_tasks(form)
     else:
         estimate = fit_dantzig(form, options, seed)
     return StructuredFit(
         estimate=estimate,
-        flags=flags and replace(flags, aliased=form.aliased),
-        aliased=form.aliased,
-        wild=np.zeros(len(data.X), bool) if flags else wild_rows(data, form, estimate.params),
+        flags=flags and replace(flags, aliased=aliased),
+        aliased=aliased,
+        wild=np.zeros(len(data.X), bool) if data.robust else wild_rows(form, estimate.params),
         constant_response=not any(Y.any() for Y in form.tasks.Y),
         task_sizes=np.array([len(rows) for rows in form.rows]),
     )
@@ -94,7 +99,7 @@ def dirty_path(
 ) -> StructuredPath:
     """Let both penalties fall at the ratio of ``pair``; ``lams`` are the smaller ones."""
     form = _form(data, flags)
-    model = DirtyModel(form, options.penalty, options.max_norm)
+    model = DirtyModel(form, options)
     if lams is None:
         lams = _falling(model.highest(pair), min(pair), 0.01)
     fits = model.follow([scaled_to(pair, lam) for lam in lams.tolist()])
@@ -109,7 +114,4 @@ def dantzig_path(
     solver = form_selector(form, options.norm)
     if lams is None:
         lams = _falling(solver.highest * form.unit, lam, 0.1)
-    solutions = (solver.solve(lam / form.unit) for lam in lams)
-    return _scored(
-        form, lams, ((s.coef[: len(form.columns), None], s.converged) for s in solutions)
-    )
+    return _scored(form, lams, follow_selector(form, solver, lams))

@@ -11,8 +11,10 @@ _AMPLE_DF = 30
 _EXACT_FIT = 1e-7  # residuals below this share of the response are rounding
 
 
-def forward_columns(X: Array, y: Array) -> Array:
+def forward_columns(X: Array, y: Array, price: float | None = None) -> Array:
     """Choose rows of the centred (columns, rows) ``X`` stepwise, by the extended BIC.
+
+    ``price`` replaces the squared t statistic that a column must earn.
 
     The forward pass looks well past the best model so far, since with many equal effects the
     first few gain little. A backward pass then removes what later columns made needless.
@@ -22,7 +24,7 @@ def forward_columns(X: Array, y: Array) -> Array:
     left, gradient, rss = lengths.copy(), X @ y, float(y @ y)
     floor, most = _EXACT_FIT**2 * rss, min(p, n // 2)
     # Each column costs about what the best of the remaining ones would gain by chance.
-    price = max(math.log(n), 2 * math.log(max(p, 1)) + 1)
+    price = price or max(math.log(n), 2 * math.log(max(p, 1)) + 1)
     basis = np.empty((most, n))
     chosen: list[int] = []
 
@@ -65,10 +67,15 @@ def least_squares_on(X: Array, y: Array, columns: Array) -> tuple[Array, Array]:
     return coef, y - coef[columns] @ X[columns]
 
 
-def noise_level(X: Array, y: Array, intercept: bool) -> float:
-    """Residual standard deviation of the full model if rows abound, or else of a stepwise one."""
+def working_model(X: Array, y: Array, free: int) -> Array:
+    """All columns if rows abound, or else a stepwise choice. ``free`` others were taken out."""
     p, n = X.shape
-    ample = n - p >= min(_AMPLE_DF, max(p, 5))
-    columns = np.arange(p) if ample else forward_columns(X, y)
+    ample = n - p - max(free - 1, 0) >= min(_AMPLE_DF, max(p, 5))
+    return np.arange(p) if ample else forward_columns(X, y)
+
+
+def noise_level(X: Array, y: Array, free: int) -> float:
+    """The residual standard deviation of the :func:`working_model`."""
+    columns = working_model(X, y, free)
     resid = least_squares_on(X, y, columns)[1]
-    return math.sqrt(resid @ resid / max(n - len(columns) - intercept, 1))
+    return math.sqrt(resid @ resid / max(len(y) - len(columns) - free, 1))

@@ -1,25 +1,29 @@
 """Flag the outliers of a structured regression, whatever its penalties.
 
-pmreg's start and adaptive shifts judge each task. Where a task has too few rows for that to be
-sharp, the flags are then judged again by a tuned dirty model, which borrows from all tasks.
+Every judgement is pmreg's. It first sees each task alone. Where a task has too few rows for that
+to be sharp, it then judges the errors of a model that borrows from all tasks.
 """
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..._kernels.judge import flag_price
 from ..._parallel import Workers
 from ..._records import saved_as
 from ..._typing import Array
 from ..pmreg.fit import PMOptions, fit_pmreg
-from ..regression.problem import Regression, prepare
+from ..regression.problem import Problem, Regression, prepare
 from ..regression.refit import RobustFit
-from ..shared.scaling import CELL_LIMIT, MAD_TO_SD
-from .dirty import DirtyModel
-from .task_form import TaskData, task_form
+from ..shared.scaling import MAD_TO_SD
+from .influence import moves_estimate
+from .task_data import TaskData
+from .task_errors import errors_of, held_out_errors, pooled_errors, standardized
 
 _ROUNDS = 3
+_CLUSTER = 0.04  # a share of remote rows that Gaussian predictors rarely give
+_FEWEST_ALONE = 3  # rows, to have a majority and a row to spare
+_ENOUGH_ALONE = 20  # rows; in fewer, a chance alignment often makes good rows look wild
+_ROWS_PER_COLUMN, _FEW_COLUMNS = 2.5, 10  # for a mixed model of all columns
 
 
 @saved_as("TaskFlags", disputed="rivals")
@@ -31,71 +35,145 @@ class TaskFlags(RobustFit):
     task_capped: Array
 
 
-def flag_rows(data: TaskData, regression: Regression, seed: int, workers: Workers) -> TaskFlags:
-    """Return the flags and their guarantee over all rows; the coefficients are not the model's.
+class _OutlierSearch:
+    """The flags so far, each row's (rows, responses) errors, and the columns in use."""
 
-    A row of several responses is an outlier if it is one in any of them.
-    """
-    n, row_sets = len(data.X), data.row_sets()
-    flagged, remote, fits, sharp = np.zeros(n, bool), np.zeros(n, bool), [], True
-    for rows in row_sets:
-        for y in data.Y.T:
-            problem = prepare(replace(regression, y=y).take(rows))
-            fit = fit_pmreg(problem, PMOptions(), np.random.default_rng(seed), workers).final
-            flagged[rows] |= fit.flagged
-            # Among many small tasks, chance alone gives some more flags than they can tolerate.
-            sharp &= problem.narrow and (len(row_sets) == 1 or fit.flagged.sum() < fit.bound)
-            fits.append(fit)
-        distance = np.sqrt(problem.remoteness)
-        excess = distance - np.median(distance)
-        remote[rows] = excess > 3 * MAD_TO_SD * np.median(np.abs(excess))
-    if not sharp and all(fit.scale > 0 for fit in fits):
-        flagged = _judge_again(data, _minority(flagged | remote, flagged, row_sets), seed, workers)
-    merged = replace(
-        fits[0],
-        flagged=flagged,
-        h=sum(fit.h for fit in fits[:: data.Y.shape[1]]),
-        bound=min(fit.bound for fit in fits),
-        converged=all(fit.converged for fit in fits),
-        capped=any(fit.capped for fit in fits),
-        disputed=max(fit.disputed for fit in fits) * sharp,
-    )
-    bounds = np.reshape([fit.bound for fit in fits], (len(row_sets), -1))
-    capped: Array = np.reshape([fit.capped for fit in fits], bounds.shape).sum(axis=1) > 0
-    return TaskFlags(**vars(merged), task_bounds=bounds.min(axis=1), task_capped=capped)
+    def __init__(self, data: TaskData, seed: int, workers: Workers) -> None:
+        assert data.regression is not None
+        self.data, self.regression, self.seed, self.workers = data, data.regression, seed, workers
+        self.row_sets = data.row_sets()
+        self.sizes = np.array([len(rows) for rows in self.row_sets])
+        self.flagged, self.remote = np.zeros((2, len(data.X)), bool)
+        self.errors, self.active = np.zeros(data.Y.shape), np.zeros(data.X.shape[1], bool)
+        self.fits: list[RobustFit] = []
+        self.sharp, self.capped = True, np.zeros(len(self.sizes), bool)
+        # A task that is not searched alone rests on the majority of its rows.
+        self.h, self.bounds = self.sizes // 2 + 1, (self.sizes + 1) // 2
+
+    def _pmreg(self, problem: Problem) -> RobustFit:
+        rng = np.random.default_rng(self.seed)
+        return fit_pmreg(problem, PMOptions(), rng, self.workers).final
+
+    def each_alone(self, designs: Array) -> None:
+        """A row of several responses is an outlier if it is one in any of them."""
+        for k in designs:
+            rows, fits = self.row_sets[k], []
+            for response, y in enumerate(self.data.Y.T):
+                model = replace(self.regression, y=y)
+                model = model if len(rows) == len(y) else model.take(rows)
+                problem = prepare(model)
+                fits.append(fit := self._pmreg(problem))
+                self.flagged[rows] |= fit.flagged
+                self.active |= fit.active
+                self.errors[rows, response] = errors_of(model, fit.params)
+                # Among many small tasks, chance alone gives some more flags than they tolerate.
+                tolerated = len(self.sizes) == 1 or fit.flagged.sum() < fit.bound
+                self.sharp &= problem.narrow and tolerated
+            self.fits += fits
+            self.h[k], self.bounds[k] = fits[0].h, min(fit.bound for fit in fits)
+            self.capped[k] = any(fit.capped for fit in fits)
+            if not problem.narrow:
+                excess = np.sqrt(problem.remoteness) - np.median(np.sqrt(problem.remoteness))
+                self.remote[rows] = excess > 3 * MAD_TO_SD * np.median(np.abs(excess))
+
+    def all_together(self, alone: Array) -> None:
+        """Judge the rows under common slopes: as they are, and then about their task's median.
+
+        The tasks that were searched ``alone`` keep their own errors.
+        """
+        model, data = self.regression, self.data
+        self.fits.append(fit := self._pmreg(prepare(model)))
+        flagged, errors = fit.flagged.copy(), errors_of(model, fit.params)
+        shifts, judged = np.zeros(len(errors)), np.zeros(len(errors), bool)
+        resid = errors_of(replace(model, weights=None), fit.params)
+        for rows in self.row_sets if data.intercept else ():
+            good = rows if flagged[rows].all() else rows[~flagged[rows]]
+            if len(rows) >= _FEWEST_ALONE:
+                # The median row would have an error of exactly 0, so it is not judged.
+                middle = good[np.argsort(resid[good])[(len(good) - 1) // 2]]
+                shifts[rows], judged[rows] = resid[middle], True
+                judged[middle], flagged[middle], errors[middle] = False, False, 0.0
+        if np.count_nonzero(judged) >= _ENOUGH_ALONE:
+            model = replace(model, y=model.y - shifts).take(np.flatnonzero(judged))
+            fit = self._pmreg(prepare(model))
+            flagged[judged], errors[judged] = fit.flagged, errors_of(model, fit.params)
+        own = np.zeros(len(errors), bool)
+        for k in alone:
+            own[self.row_sets[k]] = True
+        self.errors[~own, 0] = errors[~own]
+        self.remote |= flagged & own
+        self.flagged |= self._sparing(flagged & ~own)
+        self.sharp = False
+
+    def _sparing(self, wanted: Array, otherwise: Array | None = None) -> Array:
+        """Take ``wanted`` in each design where it leaves a majority, or a row in a small task."""
+        flagged = np.zeros(len(wanted), bool) if otherwise is None else otherwise.copy()
+        for rows in self.row_sets:
+            small = len(self.row_sets) > 1 and len(rows) < _ENOUGH_ALONE
+            if np.count_nonzero(wanted[rows]) < len(rows) / (1 if small else 2):
+                flagged[rows] = wanted[rows]
+        return flagged
+
+    def judge_again(self, mixed: bool) -> None:
+        """Judge the errors of a model of all tasks, without the suspects, until flags settle."""
+        data = replace(self.data, standardize=True, exact=False)
+        self.flagged = self._sparing(self.flagged | self.remote, self.flagged)
+        for _ in range(_ROUNDS):
+            if mixed:
+                self.errors = pooled_errors(data, ~self.flagged)
+            else:
+                self.errors, self.active = held_out_errors(
+                    data, ~self.flagged, self.seed, self.workers
+                )
+            outliers, ones = np.zeros(len(data.X), bool), np.ones((len(data.X), 1))
+            for scores in standardized(self.errors, self.flagged, self.row_sets).T:
+                location = Regression(X=ones, y=scores, intercept=True, bounds=np.array([1]))
+                outliers |= self._pmreg(prepare(location)).flagged
+            outliers = self._sparing(outliers, self.flagged)
+            if np.array_equal(outliers, self.flagged):
+                break
+            self.flagged = outliers
+
+    def matters(self) -> bool:
+        scores = standardized(self.errors, self.flagged, self.row_sets)
+        return moves_estimate(self.data, scores, self.flagged, self.active)
+
+    def flags(self) -> TaskFlags:
+        """The flags and their guarantee over all rows; the coefficients are not the model's."""
+        merged = replace(
+            self.fits[0],
+            flagged=self.flagged,
+            h=int(self.h.sum()),
+            bound=int(self.bounds.min()),
+            converged=all(fit.converged for fit in self.fits),
+            capped=bool(self.capped.any()),
+            disputed=max(fit.disputed for fit in self.fits) * self.sharp,
+        )
+        return TaskFlags(**vars(merged), task_bounds=self.bounds, task_capped=self.capped)
 
 
-def _minority(wanted: Array, otherwise: Array, row_sets: list[Array]) -> Array:
-    """Take ``wanted`` in each design where it leaves a majority of the rows."""
-    flagged = otherwise.copy()
-    for rows in row_sets:
-        if 2 * np.count_nonzero(wanted[rows]) < len(rows):
-            flagged[rows] = wanted[rows]
-    return flagged
+def search_outliers(data: TaskData, seed: int, workers: Workers) -> TaskFlags:
+    """Flag every outlier, or under ``robust="auto"`` none unless they move the estimate."""
+    search, auto = _OutlierSearch(data, seed, workers), data.robust == "auto"
+    sizes, columns = search.sizes, data.X.shape[1]
+    several = len(sizes) > 1
+    mixed = several and columns <= max(_FEW_COLUMNS, sizes.mean() / _ROWS_PER_COLUMN)
+    alone = np.flatnonzero(sizes >= (_ENOUGH_ALONE if auto and several else _FEWEST_ALONE))
+    search.each_alone(alone)
+    if len(alone) < len(sizes) or (auto and mixed):
+        search.all_together(alone)
+    doubtful = not search.sharp and all(fit.scale > 0 for fit in search.fits)
+    # A search in wide data can miss a cluster of bad leverage points, so those are suspects.
+    if doubtful and (not auto or mixed or search.remote.mean() > _CLUSTER or search.matters()):
+        search.judge_again(mixed)
+    if auto and not search.matters():
+        search.flagged[:] = False
+    return search.flags()
 
 
-def _judge_again(data: TaskData, flagged: Array, seed: int, workers: Workers) -> Array:
-    """Judge each row by its error under a fit that did not see it, until the flags settle."""
-    data, row_sets = replace(data, standardize=True, exact=False), data.row_sets()
-    for _ in range(_ROUNDS):
-        form = task_form(data, ~flagged)
-        model = DirtyModel(form, "mcp", False)
-        pair, _, held_out = model.tune((None, None), seed, workers)
-        params = form.params(next(model.follow([pair])).coef)
-        resid, partition = np.empty(data.Y.shape), np.zeros(len(flagged), bool)
-        owns, units = np.hsplit(params, len(row_sets)), np.split(form.y_units, len(row_sets))
-        for rows, own, unit in zip(row_sets, owns, units, strict=True):
-            with np.errstate(over="ignore", invalid="ignore"):
-                resid[rows] = (data.Y[rows] - data.X[rows] @ own) / unit
-            resid[rows[~flagged[rows]]] = held_out.T[np.cumsum(~flagged)[rows[~flagged[rows]]] - 1]
-            sizes = np.fmin(np.abs(resid[rows]), CELL_LIMIT)
-            kept = sizes[~flagged[rows]]
-            rough = MAD_TO_SD * np.median(kept, axis=0)
-            variance = np.mean(np.minimum(kept, 3 * rough) ** 2, axis=0) + 1e-16
-            price = flag_price(sizes.size, len(rows) - len(kept), 1.0)
-            partition[rows] = (sizes**2 > price * variance).any(axis=1)
-        partition = _minority(partition, flagged, row_sets)
-        if np.array_equal(partition, flagged):
-            break
-        flagged = partition
-    return flagged
+def find_flags(data: TaskData, seed: int, workers: Workers) -> TaskFlags | None:
+    """The flags that ``data.robust`` asks for; None where a plain fit is wanted."""
+    if not data.robust:
+        return None
+    flags = search_outliers(data, seed, workers)
+    return flags if data.robust is True or flags.flagged.any() else None

@@ -3,12 +3,15 @@
 A cheap screen names suspects. Only if there are any is the model refitted without them.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..._typing import Array
 from ..shared.scaling import CELL_LIMIT, MAD_TO_SD, robust_location_scale
+from .cross_validation import FOLDS
 from .noise_level import forward_columns, least_squares_on
-from .task_form import FOLDS, TaskData, TaskForm, centre_and_measure
+from .task_form import TaskForm, centre_and_measure, task_form
 
 _WILD = 5.0  # standard deviations
 _MOST_SUSPECTS = 0.3
@@ -66,11 +69,14 @@ def _stepwise_error(X: Array, y: Array) -> float:
 
 
 def _confirmed(X: Array, y: Array, suspect: Array, used: Array, intercept: bool) -> Array:
-    """Mark the suspects that a fit to the other rows misses widely, if they outweigh its noise."""
+    """For the suspects that a fit to the other rows misses widely, the squared errors.
+
+    They are in units of the other rows' variance, and 0 for every other row.
+    """
     data = np.vstack([X, y])
     clean, rest = data.compress(~suspect, 1), data.compress(suspect, 1)
     means, spreads = centre_and_measure([clean], intercept)
-    wild, n = np.zeros(len(y), bool), clean.shape[1]
+    wild, n = np.zeros(len(y)), clean.shape[1]
     if not spreads[-1]:
         return wild
     constant = spreads == 0
@@ -89,20 +95,23 @@ def _confirmed(X: Array, y: Array, suspect: Array, used: Array, intercept: bool)
     excess = (rest[-1] - solved[:, 0] @ rest[columns]) ** 2 / (1 + leverage)
     df = max(n - len(columns) - intercept, 1)
 
-    def beyond(variance: float) -> Array:
-        far = excess > _WILD**2 * variance
-        return far & (excess[far].sum() > df * variance)
-
-    wild[suspect] = beyond(rss / df)
-    if wild.any() and len(columns) < len(X):
-        wild[suspect] &= beyond(_stepwise_error(clean[:-1], clean[-1]))
+    variance = rss / df
+    if (excess > _WILD**2 * variance).any() and len(columns) < len(X):
+        variance = max(variance, _stepwise_error(clean[:-1], clean[-1]))
+    wild[suspect] = np.where(excess > _WILD**2 * variance, excess / variance, 0.0)
     return wild
 
 
-def wild_rows(data: TaskData, form: TaskForm, params: Array) -> Array:
-    """Mark the rows whose squared errors, under a fit without them, exceed all others' together."""
-    wild = np.zeros(len(data.X), bool)
-    coef = params[form.columns] * form.x_units[:, None] / form.y_units
+def wild_rows(form: TaskForm, params: Array) -> Array:
+    """Mark the rows whose squared errors, under a fit without them, exceed all others' together.
+
+    With ``task=``, the others are those of all tasks.
+    """
+    data = form.data
+    if data.references or len(data.keep):
+        form = task_form(replace(data, references=(), keep=()))
+    errors = np.zeros(data.Y.shape)
+    coef = params[form.columns] * form.x_units[form.columns, None] / form.y_units
     resids, task = form.tasks.residuals(coef), 0
     for X, Y, R, rows in zip(form.tasks.X, form.tasks.Y, resids, form.rows, strict=True):
         if len(rows) < _FEWEST_ROWS:
@@ -117,6 +126,11 @@ def wild_rows(data: TaskData, form: TaskForm, params: Array) -> Array:
             scores[detached] += 1 + scores.max()
             if scores.max() > 1:
                 suspect = scores > max(0.7, np.quantile(scores, 1 - _MOST_SUSPECTS))
-                raw = data.X.T[form.columns[:, None], rows]
-                wild[rows] |= _confirmed(raw, observed, suspect, used, data.intercept)
-    return wild
+                raw, intercept = data.X.T[form.columns[:, None], rows], data.intercept
+                if data.weights is not None:
+                    root = np.sqrt(data.weights[rows] / data.weights[rows].max())
+                    raw = np.vstack([raw, np.ones((int(intercept), len(rows)))]) * root
+                    observed, intercept = observed * root, False
+                errors[rows, response] = _confirmed(raw, observed, suspect, used, intercept)
+    driven = errors.sum(axis=0) > np.sum(errors == 0, axis=0)
+    return errors[:, driven].sum(axis=1) > 0

@@ -19,6 +19,7 @@ _VALUES = (
     "groups", "partial_corr", "n_edges", "shared", "objective", "repaired", "penalized_precision",
     "covariance", "correlation", "components", "precision", "edges", "lowrank", "loadings", "rank",
     "family", "dispersion", "deviance", "null_deviance", "cov_type",
+    "common", "whole_groups",
 )  # fmt: skip
 _METHODS = ("tidy", "cov_params", "conf_int", "ratios", "anova")
 

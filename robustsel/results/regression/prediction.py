@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..._design import Spec
 from ..._design.frame import as_frame
+from ..._design.new_levels import known_or_new
 from ..._estimators.regression.links import LINKS
 from ..._options import check_choice
 from ..._records import saved_as
@@ -28,7 +29,7 @@ class Predictor:
 
     ``params`` is a vector, or has a column for each of the ``tasks``. Those are the responses, or
     if the index has a name, the levels of the column of that name. New data must have the terms
-    of the ``active`` columns.
+    of the ``active`` columns. A new task gets the ``common`` coefficients, if there are any.
     """
 
     spec: Spec
@@ -36,6 +37,7 @@ class Predictor:
     active: Array
     tasks: pd.Index | None = None
     link: str = "identity"
+    common: Array | None = None
 
     def linear(self, X: Array, offset: Array | None, task_codes: Array | None = None) -> Array:
         """The linear predictor: a column per response, or else a vector; NaN without a task."""
@@ -45,7 +47,8 @@ class Predictor:
             linear = np.column_stack([linear_predictor(X, own) for own in self.params.T])
         else:
             linear = np.full(len(X), np.nan)
-            for code, own in enumerate(self.params.T):
+            new = () if self.common is None else (self.common,)
+            for code, own in enumerate((*self.params.T, *new)):
                 linear[task_codes == code] = linear_predictor(X[task_codes == code], own)
         return linear if offset is None else (linear.T + offset).T
 
@@ -54,7 +57,8 @@ class Predictor:
         frame, codes = as_frame(newdata), None
         X, offset, index = self.spec.new_rows(frame, self.active)
         if self.tasks is not None and self.tasks.name is not None:
-            codes = self.spec.codes_of(frame, self.tasks.name, tuple(self.tasks))
+            read = self.spec.codes_of if self.common is None else known_or_new
+            codes = read(frame, self.tasks.name, tuple(self.tasks))
         return X, self.linear(X, offset, codes), index
 
     def on_scale(self, linear: Array, which: str = "mean") -> Array:

@@ -30,8 +30,10 @@ class DantzigResults(StructuredResults):
     @property
     def tuning(self) -> dict[str, Any]:
         fit, options = self._estimate, self._options
-        noise = {} if fit.noise is None else {"noise": fit.noise}
-        return {"norm": options.norm, "lam": fit.lam, **noise, "refit": options.refit}
+        basis: dict[str, Any] = {} if fit.noise is None else {"noise": fit.noise}
+        if fit.curve is not None:
+            basis["criterion"] = "cv"
+        return {"norm": options.norm, "lam": fit.lam, **basis, "refit": options.refit}
 
     @property
     def penalized_params(self) -> pd.Series:
@@ -80,8 +82,12 @@ class DantzigResults(StructuredResults):
 
     @cached_property
     def path(self) -> Path:
-        """The selector's coefficients along ``lam``, without a refit, and their extended BIC."""
-        return self._follow(None)
+        """The selector's coefficients along ``lam``, without a refit.
+
+        The criterion is the cross-validated root mean squared error if that chose ``lam``, and
+        otherwise the extended BIC.
+        """
+        return self._tuning_path()
 
     def path_over(self, lams: Sequence[float]) -> Path:
         """Return the :attr:`path` at your own values of ``lam``."""

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -50,19 +50,28 @@ class DirtyResults(StructuredResults):
     _estimate: DirtyFit
     _options: DirtyOptions
     _PLOTS = ("parts", "path")
+    _PART_NAMES: ClassVar[tuple[str, str]] = ("Whole groups", "Single effects")
 
     @property
     def tuning(self) -> dict[str, Any]:
         return {
             "lam": self._estimate.lam,
             "penalty": self._options.penalty,
+            **({} if self._options.gamma is None else {"gamma": self._options.gamma}),
             "group_norm": math.inf if self._options.max_norm else 2,
             **({"criterion": "cv"} if None in self._options.lam else {}),
+            **({"pool": True} if self._options.pool else {}),
         }
 
     def _labelled(self, values: Array) -> Any:
         """Label a (columns, tasks) array."""
         return self._per_column(values[:, 0])
+
+    @property
+    def penalized_params(self) -> Any:
+        """The minimiser of the objective, which is ``params`` unless tasks were pooled."""
+        fit = self._estimate
+        return self._labelled(fit.params if fit.penalized is None else fit.penalized)
 
     @property
     def sparse(self) -> Any:
@@ -81,10 +90,15 @@ class DirtyResults(StructuredResults):
         return pd.Series(names, self.sparse.index, name="group")
 
     @property
-    def shared(self) -> list[str]:
+    def whole_groups(self) -> list[str]:
         """Names of the groups that are in the model as a whole."""
         whole = self._estimate.grouped[int(self._design.spec.intercept) :].any(axis=1)
         return [self._structure.group_names[g] for g in np.unique(self._structure.labels[whole])]
+
+    @property
+    def shared(self) -> list[str]:
+        """Names of the groups that act in every task, which are the :attr:`whole_groups`."""
+        return self.whole_groups
 
     def tidy(self) -> pd.DataFrame:
         """Return a frame with a row per column of the model, with both parts and the group."""
@@ -100,12 +114,9 @@ class DirtyResults(StructuredResults):
         """Coefficients as both penalties fall at this fit's ratio; ``lam`` is the smaller one.
 
         The criterion is the cross-validated root mean squared error if both penalties were
-        tuned, and otherwise the extended BIC.
+        tuned, and otherwise the extended BIC. Tasks are not pooled along the path.
         """
-        if (curve := self._estimate.curve) is None:
-            return self._follow(None)
-        path = self._follow(curve[0])
-        return replace(path, criterion=pd.Series(curve[1], path.params.index, name="cv"))
+        return self._tuning_path()
 
     def path_over(self, lams: Sequence[float]) -> Path:
         """Return the :attr:`path` at your own values of the smaller penalty."""
@@ -144,13 +155,13 @@ class DirtyResults(StructuredResults):
             pd.DataFrame(part) / np.where(units > 0, units, 1.0)
             for part in (self.grouped, self.sparse)
         )
-        return parts_map(grouped, sparse, self._structure.standardize, ax)
+        return parts_map(grouped, sparse, self._PART_NAMES, self._structure.standardize, ax)
 
     def _title(self) -> str:
         kind = "Robust sparse" if self._fit else "Sparse"
         return f"{kind} plus group-sparse regression (dirtyreg)"
 
-    def _private(self) -> list[str]:
+    def _sparse_names(self) -> list[str]:
         first = int(self._design.spec.intercept)
         columns = np.flatnonzero(self._estimate.sparse[first:, 0]) + first
         return [self._design.spec.column_names[j] for j in columns]
@@ -164,7 +175,7 @@ class DirtyResults(StructuredResults):
         facts = [*self._general_facts(), ("Tuning", tuning)]
         if self._estimate.top == 1:
             return facts
-        parts = (("Shared", self.shared), ("Private", self._private()))
+        parts = zip(self._PART_NAMES, (self.whole_groups, self._sparse_names()), strict=True)
         return facts + [(k, listing(map(one_line, names), 15) or "none") for k, names in parts]
 
     def _coefficient_cells(self, columns: Array) -> dict[str, list[str]]:

@@ -33,6 +33,8 @@ class MultiTaskResults(DirtyResults):
     ``outlier_table()`` names each row's ``task``: with ``cbind``, the one that it fits worst.
     """
 
+    _PART_NAMES = ("Shared", "Private")
+
     @cached_property
     def _tasks(self) -> pd.Index:
         if (task := self._structure.task) is None:
@@ -49,6 +51,7 @@ class MultiTaskResults(DirtyResults):
             params=self._estimate.params,
             active=self._active,
             tasks=self._tasks,
+            common=None if self._structure.task is None else self.common.to_numpy(),
         )
 
     @cached_property
@@ -68,15 +71,30 @@ class MultiTaskResults(DirtyResults):
         columns = [per_row(column, design.used, design.index, name) for column in values.T]
         return pd.DataFrame(np.column_stack(columns), design.index, self._tasks)
 
+    @cached_property
+    def _row_sets(self) -> list[Array]:
+        return self._data.row_sets(self._kept)
+
     def _by_task(self, values: Array) -> list[Array]:
         """Split the kept rows of a (rows, responses) array."""
-        row_sets = self._data.row_sets(self._kept)
-        return [column for rows in row_sets for column in values[rows].T]
+        return [column for rows in self._row_sets for column in values[rows].T]
 
     @property
     def params(self) -> pd.DataFrame:
         """Coefficients in the data's units, with a row per column and a column per task."""
         return self._labelled(self._estimate.params)
+
+    @property
+    def common(self) -> pd.Series:
+        """The intercept and slopes that the tasks have in common, which predict a new task.
+
+        If the tasks were not pooled, they are the means of the tasks' coefficients, by row.
+        """
+        if (task := self._structure.task) is None:
+            raise AttributeError("Responses in cbind() have no common slopes. Those need task=.")
+        if (common := self._estimate.common) is None:
+            common = np.average(self._estimate.params, 1, np.bincount(task.codes, self._kept))
+        return self._per_column(common, "common")
 
     @property
     def df_resid(self) -> Any:
@@ -89,17 +107,19 @@ class MultiTaskResults(DirtyResults):
     @property
     def scale(self) -> Any:
         """Each task's residual standard deviation."""
-        scales = map(residual_scale, self._by_task(self._resid), self.df_resid)
+        scales = map(residual_scale, self._by_task(self._weighted(self._resid)), self.df_resid)
         return pd.Series(list(scales), self._tasks, name="scale")
 
     @cached_property
     def rsquared(self) -> Any:
         """Each task's share of variation explained; uncentred if there is no intercept."""
-        shares, targets = [], self._by_task(self._data.Y)
-        for y, resid in zip(targets, self._by_task(self._resid), strict=True):
+        ones = np.ones(self._design.Y.shape)
+        parts = (self._data.Y, self._weighted(self._resid), self._weighted(ones))
+        shares = []
+        for y, resid, root in zip(*map(self._by_task, parts), strict=True):
             if self._design.spec.intercept:
-                y = (y - y.mean()) * (np.ptp(y) > 0)
-            total = residual_scale(y, 1)
+                y = (y - np.average(y, weights=root**2)) * (np.ptp(y) > 0)
+            total = residual_scale(y * root, 1)
             shares.append(1 - (residual_scale(resid, 1) / total) ** 2 if total else np.nan)
         return pd.Series(shares, self._tasks, name="rsquared")
 
@@ -109,7 +129,9 @@ class MultiTaskResults(DirtyResults):
             return None
         scale, task = self.scale.to_numpy(), self._structure.task
         with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
-            scores = self._resid / (scale if task is None else scale[task.codes, None])
+            scores = self._weighted(self._resid) / (
+                scale if task is None else scale[task.codes, None]
+            )
         scores = np.where(np.isnan(scores), 0.0, scores)
         worst = np.arange(self.nobs), np.abs(scores).argmax(axis=1)
         return Flags(
@@ -142,7 +164,7 @@ class MultiTaskResults(DirtyResults):
         }
         return pd.DataFrame(columns, self._path_columns)
 
-    def _private(self) -> list[str]:
+    def _sparse_names(self) -> list[str]:
         names = self._design.spec.column_names
         return [
             f"{names[j]} ({listing(self._tasks[self._estimate.sparse[j] != 0], 3)})"
@@ -187,7 +209,18 @@ class MultiTaskResults(DirtyResults):
             title = f"Coefficients ({'continued' if first else kept})"
             header = ["", *(str(self._tasks[k]) for k in tasks)]
             tables.append(Section(title, header, rows, footer * (tasks[-1] == shown - 1)))
-        return [*tables, *self._outlier_sections()]
+        return [*self._common_sections(), *tables, *self._outlier_sections()]
+
+    def _common_sections(self) -> list[Section]:
+        fit, names = self._estimate, self._design.spec.column_names
+        if fit.common is None:
+            return []
+        rows = [
+            [names[j], *(number(v) for v in (fit.common[j], *np.quantile(fit.params[j], [0, 1])))]
+            for j in np.flatnonzero(fit.common)[:MAX_ROWS]
+        ]
+        header = ["", "common", "lowest task", "highest task"]
+        return [Section("Coefficients that the tasks have in common", header, rows)] * bool(rows)
 
 
 def _cell(value: float, private: float) -> str:

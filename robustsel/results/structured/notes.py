@@ -80,7 +80,7 @@ def _small_task_notes(task: TaskColumn, sizes: Array, fit: DirtyFit) -> list[Not
     text = (
         f"{task.name} has no more rows than coefficients in "
         f"{listing(task.coding.levels[k] for k in small)}, so the effects there are unreliable. "
-        "Merge such tasks, or pass penalty='l1'."
+        "Merge such tasks, or pass pool=True."
     )
     return [Note.warn(FewRowsWarning, text)]
 
@@ -105,6 +105,6 @@ def structured_notes(
         notes.append(Note.warn(ConvergenceWarning, text))
     if isinstance(options, DirtyOptions) and isinstance(fit.estimate, DirtyFit):
         notes += _limit_notes(fit.estimate, options.penalty)
-        if options.penalty != "l1" and structure.task is not None:
+        if options.penalty != "l1" and not options.pool and structure.task is not None:
             notes += _small_task_notes(structure.task, fit.task_sizes, fit.estimate)
     return tuple(notes)
