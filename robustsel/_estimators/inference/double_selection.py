@@ -98,5 +98,7 @@ def _least_squares_selection(model: Regression) -> Array:
     data = problem.data.copy()
     data[:-1][problem.continuous] = data[:-1][problem.continuous].clip(-_CLIP, _CLIP)
     nothing = np.zeros(len(problem.terms), bool)
-    blocks = select_terms(replace(problem, data=data), np.ones(problem.n, bool), nothing)
+    # The floor on the scale is for judging rows, and would leave an indicator nothing to explain.
+    problem = replace(problem, data=data, floor=problem.rounding)
+    blocks = select_terms(problem, np.ones(problem.n, bool), nothing)
     return problem.design_columns(blocks)
