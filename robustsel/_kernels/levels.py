@@ -73,3 +73,73 @@ def middle_values(values: Array, codes: Array, ends: Array, lower: Array, upper:
             for i in range(start, middle):
                 below = max(below, grouped[i])
         lower[level] = below
+
+
+@kernel
+def level_totals(weights: Array, codes: Array, totals: Array) -> None:
+    """Add each row's weight to its level of every factor. ``codes`` is as in :func:`sweep`."""
+    for k in range(len(codes)):
+        own = codes[k]
+        for i in range(len(weights)):
+            totals[own[i]] += weights[i]
+
+
+@kernel
+def studentize(
+    resid: Array,
+    weights: Array,
+    kept: Array,
+    codes: Array,
+    inverse_totals: Array,
+    leverage: Array,
+    errors: Array,
+    shares: Array,
+) -> None:
+    """Write each residual at the variance of its error, and its share of the degrees of freedom.
+
+    ``leverage`` comes in for the slopes at weight 1, and leaves as that against the other kept
+    rows. The effects' leverage is exact for one factor and for a balanced panel, and else close.
+    """
+    for i in range(len(resid)):
+        signed, room = -weights[i] if kept[i] else weights[i], 1.0
+        for k in range(len(codes)):
+            room *= 1.0 + signed * inverse_totals[codes[k, i]]
+        own = weights[i] * leverage[i] / max(room, 1e-8) if kept[i] else weights[i] * leverage[i]
+        room += signed * leverage[i]
+        testable = room > 1e-8
+        errors[i] = resid[i] * np.sqrt(weights[i] / room) if testable else 0.0
+        shares[i] = room if kept[i] and testable else 0.0
+        leverage[i] = own / max(1.0 - own, 1e-12) if kept[i] else own
+
+
+@kernel
+def level_squares(squares: Array, shares: Array, codes: Array, sums: Array, dfs: Array) -> None:
+    """Add up each level's residual sum of squares and degrees of freedom."""
+    for i in range(len(squares)):
+        sums[codes[i]] += squares[i] * shares[i]
+        dfs[codes[i]] += shares[i]
+
+
+@kernel
+def moderate(
+    squares: Array,
+    shares: Array,
+    codes: Array,
+    sums: Array,
+    dfs: Array,
+    prior_variance: float,
+    prior_df: float,
+    least: float,
+) -> None:
+    """Turn ``squares`` into squared normal scores, against their level's other rows and a prior.
+
+    No variance is taken to be below ``least``.
+    """
+    for i in range(len(squares)):
+        inside = shares[i] > 0.0
+        df = prior_df + max(dfs[codes[i]] - inside, 0.0)
+        others = prior_df * prior_variance + max(sums[codes[i]] - squares[i] * inside, 0.0)
+        ratio = squares[i] / max(others, least * df, 1e-300)
+        # Pade's approximation spares most rows the logarithm.
+        log = ratio * (6.0 + ratio) / (6.0 + 4.0 * ratio) if ratio < 0.5 else np.log1p(ratio)
+        squares[i] = max(df - 0.5, 0.0) * log

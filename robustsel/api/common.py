@@ -40,6 +40,7 @@ def regression_design(
     weights: Any = None,
     reserved: Sequence[str] = (),
     read_levels: LevelReader | None = None,
+    absorb: bool = False,
 ) -> Design:
     """Build a design with exactly one response; a binomial one may have levels or two columns."""
     check_choice("missing", missing, ("drop", "raise"))
@@ -52,10 +53,11 @@ def regression_design(
         weights=weights,
         reserved=reserved,
         read_levels=read_levels,
+        absorb=absorb,
     )
     if design.Y.shape[1] not in ((1, 2) if read_levels else (1,)):
         raise FormulaError("This fit needs one response, as in 'y ~ .'. For several, use dirtyreg.")
-    if not design.X.shape[1]:
+    if not design.X.shape[1] and not design.absorbed:
         raise FormulaError("The formula has no intercept and no terms. Add one.")
     return design
 

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from .._design import Design
+from .._estimators.absorbed.pmreg import fit_panel_pmreg
 from .._estimators.inference.double_selection import Adjustment, fit_adjusted
 from .._estimators.pmreg.fit import PMOptions
 from .._options import check_choice, check_flag, check_h, check_penalty, check_seed
@@ -15,6 +16,7 @@ from ..results.regression.identification import fit_notes
 from ..results.regression.inputs import find_sources
 from ..results.regression.pmreg import PMResults
 from ..results.regression.setup import Setup
+from .absorbed import checked_panel
 from .common import announced, caller_env, running, term_numbers
 from .families import check_family, family_design, family_results
 from .identified import identified
@@ -61,7 +63,8 @@ def pmreg(
     Parameters
     ----------
     formula : str
-        An R formula, such as ``"y ~ ."`` or ``"log(y) ~ x + factor(g)"``.
+        An R formula, such as ``"y ~ ."`` or ``"log(y) ~ x + factor(g)"``. Factors after a bar, as
+        in ``"y ~ x | unit + year"``, are absorbed fixed effects: see :doc:`/panels`.
     data : DataFrame or dict
         A pandas or polars frame, or a dict of columns. It is never changed.
     family : {"gaussian", "binomial", "poisson", "gamma"}
@@ -163,6 +166,7 @@ def pmreg(
         cluster=cluster,
         cov_type=cov_type,
         maxlags=maxlags,
+        absorb=family == "gaussian",
     )
     if family == "gaussian":
         (design, sampling), response = build(), None
@@ -188,7 +192,11 @@ def _gaussian_results(
     design: Design, options: PMOptions, workers: Workers, setup: Setup
 ) -> PMResults:
     model, relatives = setup.regression(design), setup.relatives(design)
-    fit, adjustment = fit_adjusted(model, options, relatives, setup.seed, workers)
+    if design.absorbed:
+        panel = checked_panel(design, model, setup)
+        fit, adjustment = fit_panel_pmreg(model, panel, options, relatives, setup.seed, workers)
+    else:
+        fit, adjustment = fit_adjusted(model, options, relatives, setup.seed, workers)
     return PMResults(
         notes=fit_notes(design, fit.final),
         _design=design,

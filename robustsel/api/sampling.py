@@ -36,6 +36,7 @@ def sampled_design(
     cov_type: str | None = None,
     maxlags: int | None = None,
     read_levels: LevelReader | None = None,
+    absorb: bool = True,
 ) -> tuple[Design, Sampling]:
     """Build a design with exactly one response, and read how its rows were sampled."""
     names = _cluster_names(cluster)
@@ -47,7 +48,9 @@ def sampled_design(
     if given is not None and len(frame):
         subset, values = choose_rows(Table(frame), env, subset, given, missing, notes, option)
     reserved = (*names, given) if isinstance(given, str) else names
-    design = regression_design(formula, frame, env, subset, missing, weights, reserved, read_levels)
+    design = regression_design(
+        formula, frame, env, subset, missing, weights, reserved, read_levels, absorb
+    )
     values = None if values is None else values[design.used]
     sampling = Sampling(
         counts=None if values is None or freq_weights is None else _whole(values, design),
@@ -57,6 +60,10 @@ def sampled_design(
         cov_type=cov_type,
         maxlags=_lags(maxlags, len(design.X)) if cov_type == "HAC" else None,
     )
+    if design.absorbed and not names and cov_type is None:
+        factor, codes = design.absorbed[0]
+        notes += cluster_count_notes(factor.name, len(factor.cells))
+        sampling = replace(sampling, clusters=(codes,), cluster_names=(factor.name,))
     return replace(design, notes=(*design.notes, *notes)) if notes else design, sampling
 
 

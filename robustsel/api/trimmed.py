@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .._estimators.absorbed.trimmed import fit_panel_lts, fit_panel_sparse_lts
 from .._estimators.inference.weighted import weighted_refit
 from .._estimators.lts.fit import fit_lts
 from .._estimators.lts.sparse import fit_sparse_lts
@@ -16,6 +17,7 @@ from ..results.regression.identification import fit_notes
 from ..results.regression.inputs import find_sources
 from ..results.regression.setup import Setup
 from ..results.regression.trimmed import LTSResults, SparseLTSResults
+from .absorbed import checked_panel
 from .common import announced, caller_env, running, term_numbers
 from .identified import identified
 from .sampling import sampled_design
@@ -88,9 +90,13 @@ def ltsreg(
     standardize, sources = check_flag("standardize", standardize), find_sources(design, data)
 
     def fit_with(setup: Setup) -> LTSResults:
-        problem = prepare(model := setup.regression(design))
-        rows = resolve_h(share, problem, sparse=False)
-        fit, raw = fit_lts(problem, rows, np.random.default_rng(setup.seed), workers)
+        model, random = setup.regression(design), np.random.default_rng(setup.seed)
+        if design.absorbed:
+            panel = checked_panel(design, model, setup)
+            fit, raw = fit_panel_lts(model, panel, share, True, random, workers)
+        else:
+            problem = prepare(model)
+            fit, raw = fit_lts(problem, resolve_h(share, problem, sparse=False), random, workers)
         fit = weighted_refit(model, fit)
         notes = fit_notes(design, fit)
         return LTSResults(notes=notes, _design=design, _fit=fit, _setup=setup, _raw=raw)
@@ -173,11 +179,25 @@ def sparselts(
     terms = term_numbers("keep", keep, design.spec)
     setup = Setup(terms, check_flag("standardize", standardize), check_seed(rng), sampling)
     with running("sparselts", n_jobs, progress) as workers:
-        problem = prepare(setup.regression(design))
-        rows = resolve_h(share, problem, sparse=True)
-        fit, raw, penalty, partition = fit_sparse_lts(
-            problem, rows, penalty, criterion, setup.seed, workers
-        )
+        model = setup.regression(design)
+        if design.absorbed:
+            fit, raw, penalty, start_columns = fit_panel_sparse_lts(
+                model,
+                checked_panel(design, model, setup),
+                share,
+                True,
+                penalty,
+                criterion,
+                setup.seed,
+                workers,
+            )
+        else:
+            problem = prepare(model)
+            rows = resolve_h(share, problem, sparse=True)
+            fit, raw, penalty, partition = fit_sparse_lts(
+                problem, rows, penalty, criterion, setup.seed, workers
+            )
+            start_columns = problem.design_columns(partition.blocks)
     results = SparseLTSResults(
         notes=fit_notes(design, fit),
         _design=design,
@@ -187,6 +207,6 @@ def sparselts(
         _lam=penalty,
         _criterion=criterion,
         _tuned=lam is None,
-        _start_columns=problem.design_columns(partition.blocks),
+        _start_columns=start_columns,
     )
     return announced(results)

@@ -6,6 +6,8 @@ import pandas as pd
 
 _CREDITS = {
     "education": "Education spending of the US states; response Y. Chatterjee and Price (1977).",
+    "fatalities": "Traffic deaths and beer taxes in 48 US states, 1982 to 1988; response fatal. "
+    "Ruhm (1996), as distributed with Stock and Watson (2007).",
     "hbk": "Artificial data with ten bad leverage points; response Y. "
     "Hawkins, Bradu and Kass (1984).",
     "salinity": "Salinity of Pamlico Sound; response Y. Ruppert and Carroll (1980).",

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..._kernels.levels import sweep
+from ..._kernels.levels import level_totals, sweep
 from ..._typing import Array
 
 EXACT = 1e-11
@@ -22,10 +22,12 @@ class Demeaned:
     """``columns`` less their fit on the factors, in every row, whatever its weight.
 
     ``effects`` is (columns, levels of all factors); :meth:`Absorber.split` takes a row apart.
+    ``totals`` is each level's weight.
     """
 
     columns: Array
     effects: Array
+    totals: Array
     converged: bool
 
 
@@ -42,20 +44,25 @@ class Absorber:
 
     def totals(self, weights: Array) -> Array:
         """Add up the weights in each level of each factor."""
-        return np.sum([np.bincount(codes, weights, self.bounds[-1]) for codes in self.codes], 0)
+        totals = np.zeros(self.bounds[-1])
+        level_totals(np.require(weights, float, ["C", "W"]), self.codes, totals)
+        return totals
 
     def split(self, effects: Array) -> list[Array]:
         """One array for each factor, in the order in which they were given."""
         parts = np.split(effects, self.bounds[1:-1])
         return [parts[place] for place in np.argsort(self.ranking)]
 
-    def demean(self, columns: Array, weights: Array, tolerance: float = EXACT) -> Demeaned:
+    def demean(
+        self, columns: Array, weights: Array, tolerance: float = EXACT, overwrite: bool = False
+    ) -> Demeaned:
         """Regress each row of the finite (columns, rows) array on the factors.
 
         A row of weight 0 has no say in the effects, and a level of weight 0 has the effect 0.
         Columns that were demeaned under similar weights give the same residuals, and sooner.
         """
-        columns, weights = np.array(columns, float, order="C"), np.array(weights, float)
+        columns = columns if overwrite else np.array(columns, float, order="C")
+        weights = np.require(weights, float, ["C", "W"])
         totals = self.totals(weights)
         inverse = np.divide(1.0, totals, out=np.zeros(len(totals)), where=totals > 0)
         effects = np.zeros((len(columns), len(totals)))
@@ -63,7 +70,7 @@ class Absorber:
             self._demean_column(column, weights, inverse, tolerance, own)
             for column, own in zip(columns, effects, strict=True)
         ]
-        return Demeaned(columns, effects, all(converged))
+        return Demeaned(columns, effects, totals, all(converged))
 
     def _demean_column(
         self, column: Array, weights: Array, inverse: Array, tolerance: float, effects: Array
@@ -94,6 +101,8 @@ class Absorber:
             solution[first:] += size / curvature * direction[first:]
             slope += size / curvature * product[first:]
             previous = size
+        if previous == np.inf:
+            return converged
         swept(column, solution, product)
         effects[:first] += product[:first]
         effects[first:] = solution[first:]

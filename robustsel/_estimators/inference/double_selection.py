@@ -5,7 +5,7 @@ stands in for it and takes on its effect. So the terms that predict a kept term 
 Chernozhukov and Hansen, 2014).
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -43,6 +43,8 @@ class Adjustment:
 
     def completed(self, model: Regression, fit: RobustFit) -> RobustFit:
         """Add the retained terms to a fit of the :meth:`unpenalised` model."""
+        if model.absorbed:  # this is done on the demeaned rows
+            return fit
         wanted = columns_of_terms(model, self.retained) & ~fit.aliased
         if not (wanted & ~fit.active).any() or np.sum(wanted | fit.active) >= np.sum(~fit.flagged):
             return fit
@@ -57,11 +59,13 @@ def fit_adjusted(
     workers: Workers,
     effort: Effort = THOROUGH,
     problem: Problem | None = None,
+    solve: Callable[[Regression], PMFit] | None = None,
 ) -> tuple[PMFit, Adjustment]:
     """Fit pmreg, with the confounders of each term that is a key of ``relatives``.
 
     A term's relatives are itself and the others that are computed from the same columns of the
     data. They would predict it trivially. ``problem`` is the prepared model, if it is at hand.
+    ``solve`` fits the response in pmreg's place, where the rows have been judged already.
     """
 
     def fit(
@@ -73,8 +77,9 @@ def fit_adjusted(
         return replace(found, final=weighted_refit(model, found.final))
 
     if not relatives:
-        return fit(model, problem=problem), Adjustment()
-    plain = fit(replace(model, keep=())).final
+        return solve(model) if solve else fit(model, problem=problem), Adjustment()
+    solve = solve or fit
+    plain = solve(replace(model, keep=())).final
     good, confounders = model.take(np.flatnonzero(~plain.flagged)), {}
     for term, family in relatives.items():
         others, chosen = blank_terms(good, family), np.zeros(len(plain.active), bool)
@@ -86,7 +91,7 @@ def fit_adjusted(
                 # A continuous term can have outliers of its own.
                 chosen |= fit(equation, PMOptions()).final.active
         confounders[term] = tuple(t for t in terms_of_columns(model, chosen) if t not in relatives)
-    final = fit(Adjustment(confounders).unpenalised(model))
+    final = solve(Adjustment(confounders).unpenalised(model))
     adjustment = Adjustment(
         confounders, terms_of_columns(model, plain.active & ~final.final.active)
     )

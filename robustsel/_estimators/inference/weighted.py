@@ -37,7 +37,14 @@ def refit_columns(model: Regression, fit: RobustFit, active: Array) -> RobustFit
 
 
 def weighted_refit(model: Regression, fit: RobustFit) -> RobustFit:
-    """Make a fit's estimates those of the population. Its flags stay."""
-    if not fit.refitted or (model.counts is None and model.survey_weights is None):
+    """Make a fit's estimates those of the population. Its flags stay.
+
+    A fit with fixed effects has been through this already, on its demeaned rows.
+    """
+    if (
+        not fit.refitted
+        or model.absorbed
+        or (model.counts is None and model.survey_weights is None)
+    ):
         return fit
     return refit_columns(model, fit, fit.active)

@@ -32,7 +32,8 @@ class Regression:
     ``keep`` the terms never penalised, and ``groups`` the level codes of each factor and crossing.
     ``counts`` says how many identical rows each stands for, and ``clusters`` holds each row's
     cluster, numbered from 0, in each way of clustering. ``survey_weights`` have no say in which
-    rows are outliers, and ``prepare`` leaves them out.
+    rows are outliers, and ``prepare`` leaves them out. ``absorbed`` holds the codes of fixed
+    effects, which only the estimators in ``absorbed`` read.
     """
 
     X: Array
@@ -47,6 +48,7 @@ class Regression:
     counts: Array | None = None
     clusters: Sequence[Array] = ()
     survey_weights: Array | None = None
+    absorbed: Sequence[Array] = ()
 
     def take(self, rows: Array) -> "Regression":
         """The same model on some of the rows, which may repeat."""
@@ -58,6 +60,7 @@ class Regression:
             weights=None if self.weights is None else self.weights[rows],
             counts=None if self.counts is None else self.counts[rows],
             clusters=[codes[rows] for codes in self.clusters],
+            absorbed=[codes[rows] for codes in self.absorbed],
             survey_weights=None if self.survey_weights is None else self.survey_weights[rows],
         )
 

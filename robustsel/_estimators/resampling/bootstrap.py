@@ -131,7 +131,7 @@ def resample(
     quotas = [(codes[order].astype(np.intp), _ROWS_PER_LEVEL) for codes in groups]
     quotas.append((np.zeros(n, np.intp), max(fewest, min(enough, int(0.85 * n)))))
     del problem
-    clusters = model.clusters if stretches is None else [stretches]
+    clusters = procedure.clusters(model) if stretches is None else [stretches]
     task = _Resampler(model, procedure, original, order, quotas, clusters, seed)
 
     def any_in_term(columns: Array) -> Array:

@@ -59,6 +59,10 @@ class Procedure:
         """Codes of groups of rows, beside the factors' levels, that every resample must have."""
         return []
 
+    def clusters(self, model: Regression) -> Sequence[Array]:
+        """The codes of the groups of rows that are drawn whole."""
+        return model.clusters
+
     def refit(self, prepared: Any, columns: Array, weights: Array) -> Array:
         """The ordinary estimates of some working columns, with each row weighted further."""
         model, problem = prepared

@@ -12,6 +12,7 @@ from ..._estimators.inference.sandwich import Covariance
 from ..._options import check_choice
 from ..._typing import Array
 from ..base import per_row
+from ..regression.fixed_effects import Within
 from ..regression.prediction import Predictor
 from ..summary import number, p_value
 from .hypotheses import read_hypothesis
@@ -37,6 +38,7 @@ class Inference:
     linear: Array
     covariance: Covariance | None
     scale: float
+    within: Within | None = None
 
     @property
     def _active(self) -> Array:
@@ -206,11 +208,11 @@ class Inference:
         """
         design = self.design
         if newdata is None:
-            variances = self._per_row(self._variances(design.X[:, self._active]), "").to_numpy()
+            variances = self._per_row(self._mean_variances(design.X, None), "").to_numpy()
             mean = self._per_row(self.linear, "fitted")
         else:
             X, linear, index = self.predictor.new_rows(newdata)
-            variances = self._variances(X[:, self._active])
+            variances = self._mean_variances(X, newdata)
             mean = pd.Series(linear, index, name="predicted")
         noise = self._noise_variances(newdata, mean, weights)
         return Prediction(
@@ -219,6 +221,11 @@ class Inference:
             se_obs=pd.Series(np.sqrt(variances + noise), mean.index, name="se_obs"),
             df=self._df,
         )
+
+    def _mean_variances(self, X: Array, newdata: Any) -> Array:
+        if self.within is None:
+            return self._variances(X[:, self._active])
+        return self.within.mean_variances(X, newdata, self.require_covariance(), self.scale)
 
     def _per_row(self, values: Array, name: str) -> pd.Series:
         return per_row(values, self.design.used, self.design.index, name)

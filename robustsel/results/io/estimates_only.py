@@ -45,6 +45,10 @@ def estimates_only(fit: Any) -> Stored:
         "_estimates": fit._estimate_sections(),
         "_predictor": fit._predictor if hasattr(fit, "predict") else None,
     }
+    if within := getattr(fit, "_within", None):
+        effects = within.shared_effects()
+        state["_predictor"] = replace(state["_predictor"], effects=effects)
+        state["_values"]["fixed_effects"] = effects.series()
     if state["_predictor"] is not None:
         state |= _without_dropped_terms(state, DroppedTerms(fit._design, fit._predictor.active))
     return Stored("RowlessResults", state)

@@ -17,8 +17,9 @@ from ...exceptions import counted, listing
 from ..base import Results, per_row
 from ..parts import from_part
 from ..summary import MAX_ROWS, Section, number, one_line
+from .fixed_effects import NO_EFFECTS, Within
 from .flags import Flags
-from .prediction import Predictor
+from .prediction import Predictor, linear_predictor
 
 _NOT_ROBUST = "Fit with robust=True to flag outliers."
 
@@ -39,6 +40,7 @@ class RegressionResults(Results):
     outliers = from_part("_flags", Flags.outliers, _NOT_ROBUST)
     breakdown = from_part("_flags", Flags.breakdown, _NOT_ROBUST)
     outlier_table = from_part("_flags", Flags.outlier_table, _NOT_ROBUST)
+    fixed_effects = from_part("_within", Within.fixed_effects, NO_EFFECTS)
 
     @property
     @abstractmethod
@@ -65,12 +67,31 @@ class RegressionResults(Results):
         return np.ones(self.nobs, bool) if self._fit is None else ~self._fit.flagged
 
     @cached_property
+    def _within(self) -> Within | None:
+        design = self._design
+        if not design.absorbed:
+            return None
+        return Within(
+            design=design,
+            kept=self._kept,
+            active=self._active,
+            weights=self._final_weights,
+            remainder=design.target - linear_predictor(design.X, self._params),
+        )
+
+    @cached_property
     def _predictor(self) -> Predictor:
-        return Predictor(spec=self._design.spec, params=self._params, active=self._active)
+        return Predictor(
+            spec=self._design.spec,
+            params=self._params,
+            active=self._active,
+            effects=self._within.effects if self._within else None,
+        )
 
     @cached_property
     def _linear(self) -> Array:
-        return self._predictor.linear(self._design.X, self._design.offset)
+        linear, within = self._predictor.linear(self._design.X, self._design.offset), self._within
+        return linear + within.effects.total(within.codes) if within else linear
 
     @cached_property
     def _fitted(self) -> Array:
@@ -107,6 +128,7 @@ class RegressionResults(Results):
             std_resid=self._std_resid,
             shifts=self._shifts,
             exact=not self.scale > 0,
+            within=self._within,
         )
 
     def _per_row(self, values: Array, name: str) -> pd.Series:
@@ -237,6 +259,7 @@ class RegressionResults(Results):
         return [
             ("Formula", one_line(self.formula, 300)),
             ("Rows", self._rows_text()),
+            *(self._within.facts(self._resid) if self._within else ()),
             ("Scale", f"{number(self.scale) or 'unknown'} on {self.df_resid:,} degrees of freedom"),
             ("R-squared", "undefined" if np.isnan(self.rsquared) else f"{rsquared}, over {rows}"),
             ("Tuning", self._tuning_text()),

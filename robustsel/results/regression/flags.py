@@ -19,6 +19,7 @@ from ...plots.style import is_single, panel
 from ..base import per_row
 from ..summary import Section, number
 from .breakdown import Breakdown, breakdown_of
+from .fixed_effects import Within
 from .predictors import predictor_distances
 
 DIAGNOSTIC_PLOTS = ("panel", "map", "residuals", "qq", "index")
@@ -48,6 +49,7 @@ class Flags:
     shifts: Array
     exact: bool
     tasks: pd.Index | None = None
+    within: Within | None = None
 
     @property
     def outliers(self) -> pd.Series:
@@ -61,7 +63,8 @@ class Flags:
 
     @cached_property
     def distances(self) -> Distances:
-        return predictor_distances(self.design, self.fit.aliased, self.active)
+        design = self.within.demeaned if self.within else self.design
+        return predictor_distances(design, self.fit.aliased, self.active)
 
     def outlier_table(self, all_rows: bool = False) -> pd.DataFrame:
         """List the outliers, and after them the ten most remote good leverage points.

@@ -18,6 +18,7 @@ from ...exceptions import (
     counted,
     listing,
 )
+from .absorbed_notes import absorbed_notes
 
 _HEAVY_TIES = 0.35
 _SMALL_DESIGN = 10
@@ -29,8 +30,9 @@ def aliasing_notes(design: Design, aliased: Array) -> list[Note]:
     if not aliased.any():
         return []
     names = listing((design.spec.column_names[j] for j in np.flatnonzero(aliased)), 10)
+    cause = "absorbed by the fixed effects" if design.absorbed else "constant"
     text = (
-        f"Set aside as constant, or as a copy or combination of earlier columns: {names}. "
+        f"Set aside as {cause}, or as a copy or combination of earlier columns: {names}. "
         "Their coefficients are 0; remove them from the formula."
     )
     return [Note.warn(AliasedColumnWarning, text)]
@@ -162,6 +164,7 @@ def robust_notes(design: Design, fit: RobustFit, gaussian: bool = True) -> tuple
         *design.notes,
         *aliasing_notes(design, fit.aliased),
         *([*_response_notes(design, fit), *family_hint(design)] if gaussian else ()),
+        *absorbed_notes(design, fit),
         *_level_notes(design, fit),
         *_cluster_notes(design, fit),
         *_trust_notes(design, fit),

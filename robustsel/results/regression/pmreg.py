@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..._estimators.absorbed.pmreg import ResumedPanelFit
 from ..._estimators.inference.weighted import weighted_refit
 from ..._estimators.pmreg.fit import PenalizedFit, PMOptions
 from ..._estimators.pmreg.resume import ResumedFit
@@ -87,7 +88,7 @@ class PMResults(RefittedResults):
     @property
     def _resumed(self) -> ResumedFit:
         model, adjustment = self._setup.regression(self._design), self._setup.adjustment
-        return ResumedFit(
+        resumed = ResumedFit(
             model=model if adjustment is None else adjustment.unpenalised(model),
             initial=self._initial,
             options=self._options,
@@ -95,6 +96,7 @@ class PMResults(RefittedResults):
             mu=self._penalized.mu,
             seed=self._setup.seed,
         )
+        return ResumedPanelFit(**vars(resumed), adjustment=adjustment) if self._within else resumed
 
     @cached_property
     def path(self) -> PMPath:

@@ -13,6 +13,7 @@ from ..._estimators.regression.links import LINKS
 from ..._options import check_choice
 from ..._records import saved_as
 from ..._typing import Array
+from .fixed_effects import FixedEffects
 
 
 def linear_predictor(X: Array, params: Array) -> Array:
@@ -37,6 +38,7 @@ class Predictor:
     active: Array
     tasks: pd.Index | None = None
     link: str = "identity"
+    effects: FixedEffects | None = None
     common: Array | None = None
 
     def linear(self, X: Array, offset: Array | None, task_codes: Array | None = None) -> Array:
@@ -59,6 +61,8 @@ class Predictor:
         if self.tasks is not None and self.tasks.name is not None:
             read = self.spec.codes_of if self.common is None else known_or_new
             codes = read(frame, self.tasks.name, tuple(self.tasks))
+        if self.effects is not None:
+            offset = offset + self.effects.total(self.effects.new_codes(frame, self.spec))
         return X, self.linear(X, offset, codes), index
 
     def on_scale(self, linear: Array, which: str = "mean") -> Array:

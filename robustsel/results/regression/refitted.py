@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..._estimators.absorbed.repeats import PanelProcedure, PanelStressTest
 from ..._estimators.inference.sampling import Sampling
 from ..._estimators.inference.sandwich import Covariance, estimate_covariance, least_squares_scores
 from ..._estimators.resampling.procedure import Procedure
+from ..._estimators.resampling.stress import StressTest
 from ..._options import check_choice
 from ..._typing import Array, Seed
 from ..diagnostics.refits import Refits
@@ -70,6 +72,8 @@ class RefittedResults(RobustResults):
 
     def _covariance(self) -> Covariance:
         design, kept, fit = self._design, self._kept, self._fit
+        if self._within:
+            return self._within.covariance(self._resid, self._setup.sampling, fit)
         weights = None if self._final_weights is None else self._final_weights[kept]
         X = design.X[np.ix_(kept, fit.active)]
         return estimate_covariance(
@@ -89,6 +93,7 @@ class RefittedResults(RobustResults):
             linear=self._linear,
             covariance=self._covariance() if self._fit.refitted else None,
             scale=self.scale,
+            within=self._within,
         )
 
     @property
@@ -97,7 +102,8 @@ class RefittedResults(RobustResults):
         model = self._setup.regression(self._design)
         return Refits(
             model=model,
-            procedure=self._procedure,
+            procedure=PanelProcedure(**vars(self._procedure)) if self._within else self._procedure,
+            stress_test=PanelStressTest if self._within else StressTest,
             flags=self._flags,
             stretches=self._sampling.stretches(self.nobs),
         )
@@ -170,6 +176,7 @@ class RefittedResults(RobustResults):
     def rsquared_adj(self) -> float:
         """``rsquared``, adjusted for the number of estimated coefficients."""
         total = self.df_resid + int(self._active.sum()) - self._has_constant
+        total += self._within.count if self._within else 0
         return 1 - (1 - self.rsquared) * total / self.df_resid if self.df_resid > 0 else np.nan
 
     def conf_int(

@@ -48,5 +48,6 @@ class Setup:
             counts=self.sampling.counts,
             clusters=self.sampling.clusters,
             survey_weights=self.sampling.survey_weights,
+            absorbed=[codes for _, codes in design.absorbed],
         )
         return blank_terms(model, self.unidentified)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..._estimators.absorbed.trimmed import ResumedPanelSparseLTS
 from ..._estimators.inference.sampling import Sampling
 from ..._estimators.lts.fit import RawFit
 from ..._estimators.lts.resume import ResumedSparseLTS
@@ -102,7 +103,7 @@ class SparseLTSResults(RobustResults):
 
     @property
     def _resumed(self) -> ResumedSparseLTS:
-        return ResumedSparseLTS(
+        return (ResumedPanelSparseLTS if self._design.absorbed else ResumedSparseLTS)(
             model=self._setup.regression(self._design),
             fit=self._fit,
             start_columns=self._start_columns,

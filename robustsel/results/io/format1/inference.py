@@ -16,6 +16,7 @@ def _rowless(state: dict[str, Any]) -> Stored:
             "active": params.to_numpy().reshape(len(params), -1).any(axis=1),
             "tasks": None if params.ndim == 1 else params.columns,
             "link": "identity",
+            "effects": None,
             "common": None,
         }
         predictor = Stored("Predictor", fields)

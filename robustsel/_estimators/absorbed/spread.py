@@ -1,0 +1,113 @@
+"""Score residuals when each level has a variance of its own.
+
+The levels' variances are taken as draws from one inverse gamma distribution, which is fitted by
+maximum likelihood. A row is then judged by a moderated t statistic (Smyth 2004): a long level
+goes by its own other rows, and a short one borrows from the rest.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..._kernels.levels import level_squares, moderate
+from ..._typing import Array
+from ..shared.subsampling import evenly_spaced
+
+_PRIOR_DFS = np.array([2.0, 3.0, 4.5, 7.0, 11.0, 18.0, 30.0, 60.0])[:, None]
+_MOST_LEVELS = 500
+# A level that hardly varies must not make its one change an outlier, nor set the prior.
+_QUIETEST = 0.05
+_CROWDING_LEVEL = 0.2  # levels in a panel that chance alone may mark as crowded
+_QUARTILE_RATIO = 1.705  # the upper quartile of absolute Gaussian errors over their median
+_NOISIEST = 10.0  # a level that is wider still than the others is taken for gross errors
+
+
+@dataclass(frozen=True)
+class Prior:
+    """Each level's variance is ``variance`` times ``df`` over a chi-squared on ``df``."""
+
+    variance: float
+    df: float
+
+
+def fit_prior(squares: Array, dfs: Array, floor: float) -> Prior | None:
+    """Fit the levels' sums of squares. None if one variance does as well, by BIC."""
+    from scipy.special import gammaln
+
+    usable = np.flatnonzero(dfs > 0.25)
+    if len(usable) < 2:
+        return None
+    variances = squares[usable] / dfs[usable]
+    price = math.log(dfs.sum())
+    if len(usable) > 2 * _MOST_LEVELS:
+        chosen = evenly_spaced(np.argsort(variances), _MOST_LEVELS)
+        usable, variances = usable[chosen], variances[chosen]
+    dfs = dfs[usable]
+    least = max(_QUIETEST * float(np.median(variances)), floor**2)
+    squares = np.maximum(variances, least) * dfs
+    pooled = squares.sum() / dfs.sum()
+    squares /= pooled
+    sums = _PRIOR_DFS * max(float(np.median(squares / dfs)), 1e-12)
+    for _ in range(6):  # Newton's steps in the logarithm of each prior's sum of squares
+        shares = sums / (sums + squares)
+        pulls = (_PRIOR_DFS + dfs) * shares
+        step = (_PRIOR_DFS - pulls).sum(axis=1) / ((pulls * (1 - shares)).sum(axis=1) + 1e-12)
+        sums = sums * np.exp(step.clip(-1, 1))[:, None]
+    half, both = _PRIOR_DFS / 2, (_PRIOR_DFS + dfs) / 2
+    logs = gammaln(both) - gammaln(half) + half * np.log(sums) - both * np.log(sums + squares)
+    gains = 2 * logs.sum(axis=1) + (1 + math.log(2)) * dfs.sum()
+    if gains[best := int(gains.argmax())] <= price:
+        return None
+    df = float(_PRIOR_DFS[best, 0])
+    return Prior(float(sums[best, 0]) / df * pooled, df)
+
+
+def pool(squares: Array, shares: Array, floor: float) -> None:
+    """Turn squared errors of one variance into scores against the other kept rows, in place.
+
+    ``shares`` is each row's share of the residual degrees of freedom, and 0 unless it is kept.
+    """
+    sums, dfs = np.array([[squares @ shares], [shares.sum()]])
+    moderate(squares, shares, np.zeros(len(squares), np.intp), sums, dfs, 0.0, 0.0, floor**2)
+
+
+def moderate_by_level(
+    squares: Array, shares: Array, codes: Array, count: int, floor: float
+) -> bool:
+    """Like :func:`pool`, with a variance for each level. Does nothing unless those differ."""
+    sums, dfs = np.zeros((2, count))
+    level_squares(squares, shares, codes, sums, dfs)
+    if (prior := fit_prior(sums, dfs, floor)) is None:
+        return False
+    least = max(_QUIETEST * prior.variance, floor**2)
+    moderate(squares, shares, codes, sums, dfs, prior.variance, prior.df, least)
+    return True
+
+
+def crowded_levels(flagged: Array, codes: Array) -> Array:
+    """List the levels with more flagged rows than chance would give them."""
+    from scipy.special import bdtrc
+
+    sizes, counts = np.bincount(codes), np.bincount(codes, flagged).astype(int)
+    levels = np.flatnonzero((counts >= 3) & (4 * counts > sizes) & (sizes >= 5))
+    chances = bdtrc(counts[levels] - 1, sizes[levels], flagged.mean())
+    return levels[chances * len(sizes) < _CROWDING_LEVEL]
+
+
+def noisy_level_variances(squares: Array, kept: Array, codes: Array, crowded: Array) -> Array:
+    """Each level's relative variance: above 1 for a ``crowded`` one whose errors have no gap.
+
+    The kept rows of such a level would never show its spread, being those that chanced to be close.
+    """
+    rows = np.flatnonzero(crowded[codes])
+    ordered = np.sqrt(squares[rows][np.lexsort((squares[rows], codes[rows]))])
+    counts = np.bincount(codes[rows], minlength=len(crowded))[crowded]
+    starts = counts.cumsum() - counts
+    median, quartile = ordered[starts + (counts - 1) // 2], ordered[starts + 3 * counts // 4]
+    usual = math.sqrt(np.median(squares[kept & (squares > 0)]))
+    spreads = (median + quartile) / (1 + _QUARTILE_RATIO) / usual
+    plausible = (quartile < 2 * _QUARTILE_RATIO * median) & (spreads < _NOISIEST)
+    variances = np.ones(len(crowded))
+    variances[crowded] = np.where(plausible, np.maximum(spreads, 1.0) ** 2, 1.0)
+    return variances
