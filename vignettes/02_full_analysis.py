@@ -93,13 +93,20 @@ print(pd.DataFrame({year: other.params[slopes] for year, other in others.items()
 # ``table.as_latex()`` and ``table.as_html()`` give the same table for a manuscript.
 
 ols = smf.ols(formula, data).fit()
-table = rs.compare(ols, fit, names=["Least squares", "pmreg"])
+table = rs.compare(ols, fit, names=["Least squares", "pmreg"], stars=True)
 print(table)
 
 # %%
 # The two agree in sign, so the finding does not rest on setting rows aside. The robust fit has the
 # smaller scale and the steeper slope at the high level.
 #
+# With interactions, no single coefficient is a variable's effect. ``anova`` tests each term, and
+# ``marginal_means`` compares the levels with the other variables at their means.
+
+print(fit.anova().round(3), end="\n\n")
+print(fit.marginal_means("level", pairwise=True).round(3))
+
+# %%
 # The figure
 # ----------
 # Predictions take raw columns, and the formula applies the transforms. The bands are 95% confidence

@@ -82,10 +82,11 @@ print(pd.concat(intervals, axis=1).loc[fit.selected].round(2))
 # both slopes with the bootstrap intervals, name the flagged rows, and say that the size of the
 # ``single`` effect depends on how the District is treated. The dropped terms get no interval: being
 # dropped is no evidence that an effect is zero. To estimate a term whatever the selection says,
-# name it in ``keep=``. We name the selected terms too, or schooling would stand in for poverty.
+# name it in ``keep=``. The terms that predict schooling stay too, or it would stand in for them.
 
-kept = rs.pmreg(fit.formula, data, keep=["hs_grad", *fit.selected])
+kept = rs.pmreg(fit.formula, data, keep="hs_grad")
+print(kept.confounders)
 print(kept.tidy().loc[kept.selected, ["estimate", "conf_low", "conf_high"]].round(2))
 
 # %%
-# Beside those two, schooling has an estimate near 0, and an interval that allows either sign.
+# Beside those terms, schooling has an estimate near 0, and an interval that allows either sign.
