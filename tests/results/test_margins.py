@@ -132,6 +132,12 @@ def test_numbers_made_into_factors_have_levels(data):
     pd.testing.assert_frame_equal(fit.marginal_means("h"), fit.marginal_means("factor(h)"))
 
 
+def test_an_offset_is_held_at_its_variables_mean(data):
+    fit = rs.ltsreg("y ~ g + offset(log(b))", data)
+    expected = fit.predict({"g": list("uvw"), "b": [data.b[~fit.outliers].mean()] * 3})
+    np.testing.assert_allclose(fit.marginal_means("g")["estimate"], expected)
+
+
 def test_a_date_has_a_slope_per_day(data):
     data = data.assign(day=pd.Timestamp("2020-01-01") + pd.to_timedelta(data.index, "D"))
     fit = pickle.loads(pickle.dumps(rs.ltsreg("y ~ as.numeric(day) + g", data)))

@@ -101,7 +101,8 @@ class Inputs:
 
     def variables(self, name: str) -> list[Node]:
         """The variables of the formula that read a column."""
-        found = (v for term in self.terms[name] for v in self.design.spec.terms[term])
+        spec = self.design.spec
+        found = [*(v for t in self.terms.get(name, ()) for v in spec.terms[t]), *spec.offsets]
         return [v for v in dict.fromkeys(found) if name in self.sources.read_by([v])]
 
     def factor(self, name: str) -> tuple[str, tuple[Any, ...], Array] | None:
