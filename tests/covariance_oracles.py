@@ -4,7 +4,7 @@ import cvxpy as cp
 import numpy as np
 
 
-def superposition_problem(S, structures, lams, labels=None):
+def superposition_problem(S, structures, lams, labels=None, order=2):
     """``labels`` numbers each column's group. Only the nuclear norm charges for the diagonal."""
     off = 1 - np.eye(len(S))
     parts = [cp.Variable(S.shape, symmetric=True) for _ in structures]
@@ -20,6 +20,9 @@ def superposition_problem(S, structures, lams, labels=None):
             members = [np.flatnonzero(labels == group) for group in np.unique(labels)]
             rules.append(cp.diag(residual) == 0)
             for rows, columns in ((one, other) for one in members for other in members):
-                cost += lam * cp.norm(cp.multiply(off, part)[rows][:, columns], "fro")
-                rules.append(cp.norm(residual[rows][:, columns], "fro") <= lam)
+                block, left = (
+                    cp.vec(m[rows][:, columns], "F") for m in (cp.multiply(off, part), residual)
+                )
+                cost += lam * cp.norm(block, order)
+                rules.append(cp.norm(left, 2 if order == 2 else 1) <= lam)
     return cp.Problem(cp.Minimize(cost), rules)

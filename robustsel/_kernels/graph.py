@@ -191,6 +191,38 @@ def scaled_dirty_prox(
 
 
 @kernel
+def scaled_max_prox(
+    v: Array, bounds: Array, caps: Array, radii: Array, sizes: Array, sparse: Array, grouped: Array
+) -> None:
+    """Prox of ``sum(caps |sparse|) + radius max|grouped / sizes|`` on each group, with its split.
+
+    What it takes from v is ``clip(soft(v, t sizes), caps)``, for the least t that brings the sum of
+    ``sizes`` times that within the radius. The sum is piecewise linear in t.
+    """
+    for g in range(len(radii)):
+        t, low, high = 0.0, 0.0, 0.0
+        for j in range(bounds[g], bounds[g + 1]):
+            high = max(high, abs(v[j]) / sizes[j])
+        for _ in range(200 if radii[g] else 0):
+            excess, slope = -radii[g], 0.0
+            for j in range(bounds[g], bounds[g + 1]):
+                left = abs(v[j]) - t * sizes[j]
+                excess += sizes[j] * min(max(left, 0.0), caps[j])
+                if 0 < left < caps[j]:
+                    slope += sizes[j] ** 2
+            if abs(excess) < 1e-13 * radii[g] or (t == 0 and excess < 0):
+                break
+            low, high = (t, high) if excess > 0 else (low, t)
+            t += excess / slope
+            if not low < t < high:
+                t = (low + high) / 2
+        for j in range(bounds[g], bounds[g + 1]):
+            level = (t if radii[g] else high) * sizes[j]
+            sparse[j] = soft(v[j], caps[j] + level)
+            grouped[j] = min(max(v[j], -level), level)
+
+
+@kernel
 def mirror(matrix: Array) -> None:
     """Copy the upper triangle to the lower one, in tiles that fit the cache."""
     for start in range(0, len(matrix), 16):

@@ -5,17 +5,19 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import eigh
 
-from .._kernels.graph import glasso_sweep, label_components, scaled_dirty_prox
+from .._kernels.graph import glasso_sweep, label_components, scaled_dirty_prox, scaled_max_prox
 from .._kernels.prox import dirty_prox
 from .._typing import Array
 from .anderson import Anderson
 from .definite import cholesky, gaussian_loss, log_determinant
 
-_SWEEPS = 5000
+# A tolerance above this asks for a rough solution, which is not worth many steps.
+ROUGH = 1e-4
+_SWEEPS, _ROUGH_SWEEPS = 5000, 100
 _PLAIN_SWEEPS = 15
 _PLAIN_SPLITS = 60
 _CYCLE = 400
-_SPLITS = 5000
+_SPLITS, _ROUGH_SPLITS = 5000, 400
 _RELAXATION = 1.7
 
 
@@ -72,7 +74,7 @@ def _connected(
     residual = np.ones(d) if start is None else 1 / start.precision.diagonal()
     moved, accuracy = 1.0, 1e-3
     mixer = None
-    for sweep in range(_SWEEPS):
+    for sweep in range(_ROUGH_SWEEPS if tol > ROUGH else _SWEEPS):
         if sweep == _PLAIN_SWEEPS:  # easy problems end sooner, and are spared the memory
             mixer = Anderson(d * d)
         before = fitted.copy() if mixer else fitted
@@ -118,30 +120,45 @@ def _feasible(sample: Array, weights: Array, guess: Array) -> Array:
 class EdgeBlocks:
     """The entries above the diagonal, sorted into the blocks that pairs of groups make.
 
-    A block's entry of ``spans`` is the product of the sizes of its two groups.
+    A block's entry of ``spans`` is the product of the sizes of its two groups. ``order`` is that
+    of the norm within a block: 2 or infinity.
     """
 
     rows: Array
     columns: Array
     bounds: Array
     spans: Array
+    order: float
 
     @classmethod
-    def between(cls, labels: Array) -> "EdgeBlocks":
+    def between(cls, labels: Array, order: float) -> "EdgeBlocks":
         rows, columns = np.triu_indices(len(labels), 1)
         one, other = labels[rows], labels[columns]
         block = np.minimum(one, other) * len(labels) + np.maximum(one, other)
-        order = np.argsort(block, kind="stable")
+        sorter = np.argsort(block, kind="stable")
         _, first, counts = np.unique(block, return_index=True, return_counts=True)
         sizes = np.bincount(labels)
         spans = sizes[one[first]] * sizes[other[first]]
-        return cls(rows[order], columns[order], np.append(0, np.cumsum(counts)), spans)
+        return cls(
+            rows=rows[sorter],
+            columns=columns[sorter],
+            bounds=np.append(0, np.cumsum(counts)),
+            spans=spans,
+            order=order,
+        )
 
     def entries(self, matrix: Array) -> Array:
         return matrix[self.rows, self.columns]
 
     def norms(self, entries: Array) -> Array:
-        return np.sqrt(np.add.reduceat(entries**2, self.bounds[:-1]))
+        if self.order == 2:
+            return np.sqrt(np.add.reduceat(entries**2, self.bounds[:-1]))
+        return np.maximum.reduceat(np.abs(entries), self.bounds[:-1])
+
+    def dual_norms(self, entries: Array) -> Array:
+        if self.order == 2:
+            return self.norms(entries)
+        return np.add.reduceat(np.abs(entries), self.bounds[:-1])
 
     def matrix(self, entries: Array, diagonal: Array) -> Array:
         out = np.diag(diagonal)
@@ -169,7 +186,7 @@ def dirty_graphical_lasso(
     rho = float(np.mean(precision.diagonal())) ** -2
     sparse, grouped = np.zeros((2, len(caps)))
     mixer = None
-    for step in range(_SPLITS):
+    for step in range(_ROUGH_SPLITS if tol > ROUGH**2 else _SPLITS):
         values, vectors = eigh(rho * precision - dual - sample, driver="evd", check_finite=False)
         total = np.sqrt(values**2 + 4 * rho) + np.abs(values)
         vectors *= np.sqrt(np.where(values > 0, total / (2 * rho), 2 / total))
@@ -179,9 +196,10 @@ def dirty_graphical_lasso(
         point = (point + point.T) / 2
         problem = blocks.entries(point), blocks.bounds, caps / rho, radii / rho
         if sizes is None:
-            dirty_prox(*problem, False, sparse, grouped)
+            dirty_prox(*problem, blocks.order != 2, sparse, grouped)
         else:
-            scaled_dirty_prox(*problem, blocks.entries(sizes), sparse, grouped)
+            prox = scaled_dirty_prox if blocks.order == 2 else scaled_max_prox
+            prox(*problem, blocks.entries(sizes), sparse, grouped)
         precision = blocks.matrix(sparse + grouped, point.diagonal())
         dual = rho * (point - precision)
         if step % 4 < 3:

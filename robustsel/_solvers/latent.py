@@ -67,7 +67,7 @@ class LatentIterate:
         return self.times(self.vectors[:, : self.rank]) * np.sqrt(1 - 1 / self.strengths)
 
     def times(self, dense: Array) -> Array:
-        return _times(self.pattern, self.values, dense)
+        return sparse_product(self.pattern, self.values, dense)
 
     def partial_correlations(self) -> Array:
         """The size of each entry of S, once S has a unit diagonal."""
@@ -88,7 +88,7 @@ def _dense(pattern: Array, values: Array, d: int) -> Array:
     return out
 
 
-def _times(pattern: Array, values: Array, dense: Array) -> Array:
+def sparse_product(pattern: Array, values: Array, dense: Array) -> Array:
     out = np.zeros(dense.shape)
     pattern_product(*np.divmod(pattern, len(dense)), values, np.ascontiguousarray(dense), out)
     return out
@@ -127,9 +127,9 @@ def _leading(
     for _ in range(3 if missing else 1):
         powers = [vectors]
         for _ in range(_DEPTH - 1):
-            powers.append(sample @ _times(pattern, values, powers[-1]))
+            powers.append(sample @ sparse_product(pattern, values, powers[-1]))
         basis = qr(np.hstack(powers), mode="economic", check_finite=False)[0]
-        image = _times(pattern, values, basis)
+        image = sparse_product(pattern, values, basis)
         spikes, mix = eigh(image.T @ (sample @ image), basis.T @ image, check_finite=False)
         vectors = basis @ mix[:, ::-1][:, :width]
     return spikes[::-1][:width], vectors

@@ -81,6 +81,15 @@ def penalized_parts(
     return parts
 
 
+def penalized_sum(target: Array, norms: Sequence[Norm], lams: Array) -> Array:
+    """The sum of the penalised problem's parts, roughly."""
+    if len(norms) == 1:
+        return norms[0]._prox(target, lams[0])
+    movers = list(map(tracking, norms))
+    start = first_parts(target, movers, lams)
+    return np.sum(penalized_parts(target, movers, lams, start, 5e-3, 100), axis=0)
+
+
 class _Splitting:
     """The state is (2, norms, *shape): a part and a copy of E for each norm but the l1."""
 

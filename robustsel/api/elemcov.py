@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from .._estimators.covariance.elementary import STRUCTURES, elementary, elementary_covariance
-from .._estimators.covariance.elementary_tuning import tuned_penalties
+from .._estimators.covariance.elementary import ElementaryOptions, elementary, elementary_covariance
+from .._estimators.covariance.structures import STRUCTURES
 from .._options import check_choice, check_penalty
 from .._parallel import single_threaded_blas
 from .._typing import Array, Seed
@@ -16,21 +17,28 @@ from ..norms import Norm
 from ..norms.base import checked_weights, finite_array
 from ..results.covariance.elemcov import ElemcovResults, MomentResults, fit_notes, solver_notes
 from .common import announced, caller_env, running
-from .moments import read_sample
+from .moments import check_share, read_sample
+
+# The peak memory, in matrices of the fit's width, by the number of structures.
+_MATRICES = (18, 68, 110)
+_MATRICES_UNTUNED = 8
 
 
 def elemcov(
-    formula: str | None = None,
+    formula: Any = None,
     data: Any = None,
     *,
     structure: str | Sequence[str] = "sparse",
     lam: float | Sequence[float | None] | None = None,
     groups: Mapping[Any, Any] | None = None,
-    robust: bool = False,
+    group_norm: float = 2,
+    floor: float | None = None,
+    robust: bool | str = "auto",
     cov: Any = None,
     nobs: int | None = None,
     subset: Any = None,
-    missing: str = "drop",
+    missing: str = "auto",
+    correlation: str = "pearson",
     standardize: bool = True,
     rng: Seed = 0,
     n_jobs: int | None = -1,
@@ -47,28 +55,38 @@ def elemcov(
 
     Parameters
     ----------
-    formula : str
-        A one-sided R formula, such as ``"~ ."`` or ``"~ . - id"``.
-    data : DataFrame or dict
-        A pandas or polars frame, or a dict of columns. It is never changed.
+    formula : str, optional
+        A one-sided formula, such as ``"~ . - id"``. Without one, the data may come first, and
+        all its columns are used.
+    data : DataFrame, dict or array
+        A pandas or polars frame, a dict of columns, or an array of rows. It is never changed.
     structure : {"sparse", "group", "lowrank"} or a tuple of them
         Few nonzero pairs (the l1 norm off the diagonal), few nonzero blocks (the sum of their
-        Frobenius norms, off the diagonal), or few common factors (the nuclear norm).
+        norms, off the diagonal), or few common factors (the nuclear norm).
     lam : float or tuple, optional
         One penalty per structure. Any left at None is chosen by five-fold cross-validation.
     groups : dict, optional
         For "group": each group's name and its columns. Each pair of groups makes a block, and a
         column that is not listed is a group of its own.
-    robust : bool
-        Flag the rows that lie far from the others, and fit the rest.
-    cov : DataFrame or array, optional
-        A covariance or correlation matrix, in place of ``formula`` and ``data``.
-    nobs : int, optional
-        The number of rows behind ``cov``.
+    group_norm : {2, numpy.inf}
+        The norm within a block. With infinity, a block's entries tend to one size.
+    floor : float, optional
+        The least eigenvalue to allow the estimated correlations, from 0 (no repair) to below 1.
+        None chooses it by held-out likelihood; at a given ``lam``, only if the estimate is not
+        positive definite.
+    robust : {"auto", True, False}
+        "auto" leaves out rows that are both wild and move the estimate, but keeps long tails and
+        subgroups. It is False if nothing is tuned and ``standardize`` is False. True leaves out
+        every row that would be remote in Gaussian data.
+    cov, nobs : matrix and int, optional
+        A covariance or correlation matrix and its number of rows, in place of the data.
     subset : mask, str or list, optional
         Rows to use: a boolean mask, a condition such as ``"age > 30"``, or index labels.
-    missing : {"drop", "raise"}
-        What to do with incomplete rows.
+    missing : {"auto", "drop", "raise"}
+        "auto" uses incomplete rows too, and assumes that values are missing at random.
+    correlation : {"pearson", "rank"}
+        "rank" correlates the normal scores of the ranks. It suits ordinal or skewed columns, and
+        accepts ordered categoricals.
     standardize : bool
         Fit the correlations and scale back, so that units do not matter. With False and a given
         ``lam``, the problem is exactly as above, and the estimate may be indefinite.
@@ -82,6 +100,7 @@ def elemcov(
     Returns
     -------
     ElemcovResults
+        With ``covariance``, ``correlation``, ``precision``, ``components`` and ``score``.
 
     Notes
     -----
@@ -99,16 +118,22 @@ def elemcov(
     (20, 20)
     """
     structures = _read_structures(structure, groups)
-    lams = _read_penalties(lam, structures)
-    tuned = np.isnan(lams)
+    options = ElementaryOptions(
+        structures=structures,
+        lams=_read_penalties(lam, structures),
+        group_norm=float(check_choice("group_norm", group_norm, (2, np.inf))),
+        floor=None if floor is None else check_share("floor", floor),
+    )
+    tuned, matrices = bool(np.isnan(options.lams).any()), _MATRICES[len(structures) - 1]
+    if len(structures) == 1 and not tuned and (floor is not None or not standardize):
+        matrices = _MATRICES_UNTUNED
     with running("elemcov", n_jobs, progress) as workers:
         sample = read_sample(
             formula, data, caller_env(), cov=cov, nobs=nobs, subset=subset, missing=missing,
-            standardize=standardize, robust=robust, groups=groups, rng=rng, keep_twins=True,
+            correlation=correlation, standardize=standardize, robust=robust, rng=rng, tuned=tuned,
+            matrices=matrices, groups=groups, keep_twins=True,
         )  # fmt: skip
-        if tuned.any():
-            lams = tuned_penalties(sample.moments, structures, lams, workers)
-        fit = elementary_covariance(sample.moments, structures, lams, tuned)
+        fit = elementary_covariance(sample.moments, options, workers)
         results = ElemcovResults((*sample.notes, *fit_notes(fit)), sample, fit)
     return announced(results)
 
@@ -150,8 +175,8 @@ def elem_moment(
 
     Parameters
     ----------
-    moment : array
-        The sample mean :math:`\hat\mu` of any features, in any shape.
+    moment : array, Series or DataFrame
+        The sample mean :math:`\hat\mu` of any features, in any shape. Its labels are kept.
     norms : Norm or list of them
         From :mod:`robustsel.norms`. Weights of 0 leave entries unpenalised and unchanged, so
         ``L1(1 - np.eye(p))`` keeps a diagonal.
@@ -169,6 +194,7 @@ def elem_moment(
     >>> rs.elem_moment([3, 0.5, -2], rs.norms.L1(), 1).estimate.tolist()
     [2.0, 0.0, -1.0]
     """
+    labelled = moment if isinstance(moment, pd.Series | pd.DataFrame) else None
     moment = np.atleast_1d(finite_array("moment", moment))
     norms = list(norms) if isinstance(norms, Sequence) else [norms]
     if not norms or not all(isinstance(norm, Norm) for norm in norms):
@@ -182,4 +208,12 @@ def elem_moment(
         found = elementary(moment, norms, lams)
     for note in solver_notes(found):
         warnings.warn(note.text, ConvergenceWarning, stacklevel=2)
-    return MomentResults(found.parts, found.objective, found.gap, found.violation, found.converged)
+    parts: tuple[Any, ...] = found.parts
+    if isinstance(labelled, pd.Series):
+        parts = tuple(pd.Series(part, labelled.index, name=labelled.name) for part in parts)
+    elif labelled is not None:
+        parts = tuple(pd.DataFrame(part, labelled.index, labelled.columns) for part in parts)
+    return MomentResults(
+        components=parts, objective=found.objective, gap=found.gap, violation=found.violation,
+        converged=found.converged,
+    )  # fmt: skip

@@ -5,28 +5,33 @@ from typing import Any
 
 from .._estimators.covariance.moments import Moments
 from .._estimators.graph.criterion import count_edges
-from .._estimators.graph.latent import LatentFit, fit_latent_graph
-from .._estimators.graph.latent_search import copied_columns
-from .._options import check_count
+from .._estimators.graph.latent import LatentFit, LatentOptions, fit_latent_graph
+from .._estimators.graph.latent_search import copied_columns, most_edges
+from .._options import check_choice, check_count
 from .._typing import Seed
 from ..exceptions import AmbiguousFitWarning, Note, listing
 from ..results.covariance.graph import solver_notes
 from ..results.covariance.latentgraph import LatentGraphResults
 from .common import announced, caller_env, running
-from .moments import read_sample
+from .moments import check_share, read_sample
+
+_MATRICES, _MATRICES_FOR_CV = 16, 45  # the peak memory, in matrices of the fit's width
 
 
 def latentgraph(
-    formula: str | None = None,
+    formula: Any = None,
     data: Any = None,
     *,
     rank: int | None = None,
     n_edges: int | None = None,
-    robust: bool = False,
+    criterion: str = "ebic",
+    shrinkage: float | None = None,
+    robust: bool | str = "auto",
     cov: Any = None,
     nobs: int | None = None,
     subset: Any = None,
-    missing: str = "drop",
+    missing: str = "auto",
+    correlation: str = "pearson",
     standardize: bool = True,
     rng: Seed = 0,
     n_jobs: int | None = -1,
@@ -43,37 +48,49 @@ def latentgraph(
 
     Parameters
     ----------
-    formula : str
-        A one-sided formula, such as ``"~ ."`` or ``"~ . - id"``.
-    data : DataFrame or dict
-        A pandas or polars frame, or a dict of columns. It is never changed.
+    formula : str, optional
+        A one-sided formula, such as ``"~ . - id"``. Without one, the data may come first, and
+        all its columns are used.
+    data : DataFrame, dict or array
+        A pandas or polars frame, a dict of columns, or an array of rows. It is never changed.
     rank : int, optional
-        Number of hidden variables. None is tuned by the extended BIC.
+        Number of hidden variables. None is tuned by ``criterion``.
     n_edges : int, optional
         Number of edges. None is tuned likewise.
-    robust : bool
-        Flag outlying rows, and fit the others.
+    criterion : {"ebic", "cv"}
+        The extended BIC gives a small model to read. Five-fold cross-validation gives a larger
+        one, under which new rows are more likely.
+    shrinkage : float, optional
+        The share by which the sample correlations are first moved towards 0. None is 0 under the
+        extended BIC, and is tuned under cross-validation.
+    robust : {"auto", True, False}
+        "auto" leaves out rows that are both wild and move the estimate, but keeps long tails and
+        subgroups. It is False if nothing is tuned and ``standardize`` is False. True leaves out
+        every row that would be remote in Gaussian data.
     cov, nobs : matrix and int, optional
-        A covariance matrix and its number of rows, in place of the formula and data.
+        A covariance or correlation matrix and its number of rows, in place of the data.
     subset : mask, str or list, optional
         Rows to use: a boolean mask, a condition such as ``"age > 30"``, or index labels.
-    missing : {"drop", "raise"}
-        What to do with incomplete rows.
+    missing : {"auto", "drop", "raise"}
+        "auto" uses incomplete rows too, and assumes that values are missing at random.
+    correlation : {"pearson", "rank"}
+        "rank" correlates the normal scores of the ranks. It suits ordinal or skewed columns, and
+        accepts ordered categoricals.
     standardize : bool
-        It has no effect on the estimates: neither the objective nor the search depends on units.
+        Neither the objective nor the search depends on units, so this matters only to ``robust``.
     rng : int or Generator
-        Accepted as by the other fits. Nothing here depends on it.
+        Seed of the folds of cross-validation.
     n_jobs : int
-        Accepted as by the other fits. This one runs on one thread.
+        Threads for the folds; -1 is all cores. It never changes the answer.
     progress : bool, optional
         Show a progress bar. By default, only once a fit has run for two seconds.
 
     Returns
     -------
     LatentGraphResults
-        With ``precision``, ``covariance``, ``edges``, ``sparse``, ``lowrank``, ``loadings`` and
-        ``rank``. The edges are those of ``sparse``. ``lowrank`` is ``loadings @ loadings.T``, so
-        ``loadings`` are in the inverse of the data's units.
+        With ``precision``, ``covariance``, ``edges``, ``sparse``, ``lowrank`` and ``rank``. The
+        edges are those of ``sparse``. ``factor_loadings`` and ``factor_scores`` describe the
+        hidden variables.
 
     Notes
     -----
@@ -88,20 +105,25 @@ def latentgraph(
     >>> rs.latentgraph("~ .", sample.data)
     <LatentGraphResults: rank 2, 29 edges, 30 columns, 5,000 rows>
     """
-    rank = None if rank is None else check_count("rank", rank, 0)
-    n_edges = None if n_edges is None else check_count("n_edges", n_edges, 0)
+    options = LatentOptions(
+        rank=None if rank is None else check_count("rank", rank, 0),
+        n_edges=None if n_edges is None else check_count("n_edges", n_edges, 0),
+        shrinkage=None if shrinkage is None else check_share("shrinkage", shrinkage),
+        criterion=check_choice("criterion", criterion, ("ebic", "cv")),
+    )
     with running("latentgraph", n_jobs, progress) as workers:
         sample = read_sample(
             formula, data, caller_env(), cov=cov, nobs=nobs, subset=subset, missing=missing,
-            standardize=standardize, robust=robust, rng=rng,
+            correlation=correlation, standardize=standardize, robust=robust, rng=rng,
+            tuned=None in (rank, n_edges),
+            matrices=_MATRICES_FOR_CV if criterion == "cv" else _MATRICES,
         )  # fmt: skip
         # The estimator works on correlations either way.
         moments = replace(sample.moments, standardize=True)
         _check_size(moments, rank or 0, n_edges or 0)
-        fit = fit_latent_graph(moments.correlation, moments.n, rank, n_edges, workers.tick)
-    tuned = tuple(name for name, given in (("rank", rank), ("n_edges", n_edges)) if given is None)
+        fit = fit_latent_graph(moments, options, workers)
     notes = (*sample.notes, *_notes(fit, sample.names))
-    return announced(LatentGraphResults(notes, replace(sample, moments=moments), fit, tuned))
+    return announced(LatentGraphResults(notes, replace(sample, moments=moments), fit, options))
 
 
 def _check_size(moments: Moments, rank: int, n_edges: int) -> None:
@@ -121,12 +143,18 @@ def _check_size(moments: Moments, rank: int, n_edges: int) -> None:
 def _notes(fit: LatentFit, names: tuple[str, ...]) -> list[Note]:
     notes = solver_notes(fit.ridge, fit.converged, "Lower rank or n_edges.")
     d, rank = fit.loadings.shape
-    if rank and count_edges(fit.sparse) > (d - rank) * (d - rank - 1) // 2 - rank:
+    if rank and count_edges(fit.sparse) > most_edges(d, rank):
         text = (
             "The model has more parameters than the covariance has entries, so other splits into "
             "edges and hidden variables fit as well. Lower rank or n_edges."
         )
         notes.append(Note.warn(AmbiguousFitWarning, text))
+    if len(ranks := fit.ranks[fit.plausible]) > 1:
+        text = (
+            f"The rank is not determined: ranks {listing(ranks, 10)} fit equally well within "
+            "sampling error, so another sample may choose another. Give rank= if you know it."
+        )
+        notes.append(Note(text))
     if len(copies := copied_columns(fit.sparse, fit.loadings)):
         text = (
             f"A hidden variable is nearly a copy of {listing(names[j] for j in copies)}, and may "

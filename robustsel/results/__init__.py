@@ -1,6 +1,7 @@
 """What the fit functions return."""
 
 from .covariance.dirtygraph import DirtyGraphResults
+from .covariance.edge_stability import EdgeStability
 from .covariance.elemcov import ElemcovResults, MomentResults
 from .covariance.latentgraph import LatentGraphResults
 from .diagnostics.reports import Monitor, Stability, Stress
@@ -22,6 +23,7 @@ __all__ = [
     "DantzigResults",
     "DirtyGraphResults",
     "DirtyResults",
+    "EdgeStability",
     "ElemcovResults",
     "FamilyResults",
     "LTSResults",

@@ -1,6 +1,15 @@
 """The fits as scikit-learn estimators."""
 
 from .classifier import PMClassifier
+from .covariance import DirtyGraphCovariance, ElementaryCovariance, LatentGraphCovariance
 from .regressors import LTSRegressor, PMRegressor, SparseLTSRegressor
 
-__all__ = ["LTSRegressor", "PMClassifier", "PMRegressor", "SparseLTSRegressor"]
+__all__ = [
+    "DirtyGraphCovariance",
+    "ElementaryCovariance",
+    "LTSRegressor",
+    "LatentGraphCovariance",
+    "PMClassifier",
+    "PMRegressor",
+    "SparseLTSRegressor",
+]

@@ -40,7 +40,7 @@ def test_missing_rows_are_dropped_by_position(name, data):
     data.index = np.arange(120) % 7
     gaps = np.isin(np.arange(120), [3, 40, 41])
     holed = data.assign(x2=data.x2.mask(gaps))
-    result = fit(name, holed)
+    result = fit(name, holed, missing="drop")
     assert result.nobs == 117
     assert result.dropped.index.equals(data.index)
     assert result.dropped.tolist() == gaps.tolist()

@@ -70,7 +70,7 @@ def test_constant_and_twin_columns_are_named():
 )
 def test_bad_data_is_refused(formula, change, message):
     with pytest.raises(ValueError, match=message):
-        rs.elemcov(formula, change(chain()[0]))
+        rs.elemcov(formula, change(chain()[0]), robust=False)
 
 
 def test_a_ready_matrix_gives_the_fit_of_its_data():
@@ -126,7 +126,7 @@ def test_wild_rows_are_flagged_and_do_no_harm(n, p, factors, kind):
 def test_wild_rows_in_a_plain_fit_are_named(n, p, kind):
     data = spoilt(chain(n, p)[0], kind, n // 20) * np.logspace(-3, 6, p)
     with pytest.warns(rs.WildRowsWarning, match=r"\(0, 1, 2.*robust=True"):
-        rs.elemcov("~ .", data)
+        rs.elemcov("~ .", data, robust=False)
 
 
 @pytest.mark.parametrize(("n", "p"), SIZES)
@@ -157,7 +157,7 @@ def test_rare_categories_and_ratings_are_no_outliers():
 def test_long_tails_are_not_taken_for_a_cluster():
     data = load_diabetes(as_frame=True).data
     assert rs.elemcov("~ .", data, robust=True).outliers.mean() < 0.05
-    assert not rs.elemcov("~ .", data).notes
+    assert not rs.elemcov("~ .", data).outliers.any()
 
 
 def test_the_known_outliers_of_hbk_and_wood():
@@ -170,7 +170,7 @@ def test_the_known_outliers_of_hbk_and_wood():
 def test_rows_keep_their_labels_and_can_be_left_out_of_a_file(tmp_path):
     data = chain()[0].rename(index="patient{}".format)
     data.loc["patient7", "v4"], data.loc["patient2", "v0"] = -999, np.nan
-    fit = rs.elemcov("~ .", data, robust=True)
+    fit = rs.elemcov("~ .", data, missing="drop")
     assert fit.outlier_table()["column"].to_dict() == {"patient7": "v4"}
     assert fit.outlier_table(all_rows=True).index.equals(data.index)
     assert data.index[fit.dropped].tolist() == ["patient2"]
@@ -181,4 +181,4 @@ def test_rows_keep_their_labels_and_can_be_left_out_of_a_file(tmp_path):
     assert "patient" not in str(shared.summary())
     assert (tmp_path / "fit").stat().st_size < data.to_numpy().nbytes
     assert not hasattr(shared, "outliers")
-    assert not hasattr(rs.elemcov("~ .", data[10:]), "outliers")
+    assert not hasattr(rs.elemcov("~ .", data[10:], robust=False), "outliers")

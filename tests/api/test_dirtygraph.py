@@ -6,8 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.covariance import graphical_lasso
 from sklearn.datasets import load_wine
+from statsmodels.datasets import macrodata
 
 import robustsel as rs
+from robustsel._estimators.graph.criterion import edge_price
 
 GROUPS = {g: [f"x{3 * g + k}" for k in range(3)] for g in range(3)}
 PAIRS = [
@@ -31,12 +33,14 @@ def gradient(fit, data):
 @pytest.mark.filterwarnings("ignore:Solution may be inaccurate")
 @pytest.mark.parametrize("lam", [(0.15, np.inf), (0.15, 0.25), (0.3, 0.4), (np.inf, 0.3)], ids=str)
 @pytest.mark.parametrize(("n", "common"), [(80, 0), (7, 0), (80, 8)])
-def test_the_convex_objective_matches_cvxpy(lam, n, common):
+@pytest.mark.parametrize("order", [2, np.inf])
+def test_the_convex_objective_matches_cvxpy(lam, n, common, order):
+    lam = (lam[0], lam[1] * (1 if order == 2 else 2.5))
     data = mixed(n, common=common)
     S, off = data.cov(ddof=0).to_numpy(), 1 - np.eye(9)
     A, B = cp.Variable((9, 9), symmetric=True), cp.Variable((9, 9), symmetric=True)
     on_entries = cp.sum(cp.abs(cp.multiply(off, A)))
-    on_blocks = 2 * sum(cp.norm(cp.hstack([B[pair] for pair in block])) for block in PAIRS)
+    on_blocks = 2 * sum(cp.norm(cp.hstack([B[pair] for pair in block]), order) for block in PAIRS)
     parts = list(zip(lam, (on_entries, on_blocks), strict=True))
     objective = cp.trace(S @ (A + B)) - cp.log_det(A + B)
     objective += sum(weight * part for weight, part in parts if weight < np.inf)
@@ -45,7 +49,7 @@ def test_the_convex_objective_matches_cvxpy(lam, n, common):
     ]
     best = cp.Problem(cp.Minimize(objective), [cp.diag(B) == 0, *absent]).solve(cp.CLARABEL)
 
-    fit = rs.dirtygraph("~ .", data, lam=lam, groups=GROUPS, standardize=False)
+    fit = rs.dirtygraph("~ .", data, lam=lam, groups=GROUPS, group_norm=order, standardize=False)
     A.value, B.value = fit.sparse.to_numpy(), fit.grouped.to_numpy()
     assert objective.value == pytest.approx(best, rel=1e-6)
     assert all(constraint.value() for constraint in absent)
@@ -93,9 +97,12 @@ def test_the_optimality_conditions_hold(seed, d, n, common, lam):
 
 @pytest.mark.parametrize("penalty", ["mcp", "scad"])
 @pytest.mark.parametrize("lam", [(0.1, np.inf), (0.1, 0.16), (np.inf, 0.2)], ids=str)
-def test_concave_fits_are_stationary(penalty, lam):
-    data, rho = mixed(), getattr(rs.norms, penalty.upper())()
-    fit = rs.dirtygraph("~ .", data, lam=lam, penalty=penalty, groups=GROUPS, standardize=False)
+@pytest.mark.parametrize("shape", [{}, {"gamma": 8.0}], ids=str)
+def test_concave_fits_are_stationary(penalty, lam, shape):
+    data, rho = mixed(), getattr(rs.norms, penalty.upper())(**shape)
+    fit = rs.dirtygraph(
+        "~ .", data, lam=lam, penalty=penalty, **shape, groups=GROUPS, standardize=False
+    )
     slope = gradient(fit, data)
     np.testing.assert_allclose(slope.diagonal(), 0, atol=1e-3)
     for block in PAIRS:
@@ -150,7 +157,7 @@ def test_groups_find_a_block_of_weak_edges():
 
 def test_the_path_agrees_with_single_fits():
     data = mixed()
-    for fit in (rs.dirtygraph("~ .", data), rs.dirtygraph("~ .", data, lam=0.2)):
+    for fit in (rs.dirtygraph("~ .", data, penalty="l1"), rs.dirtygraph("~ .", data, lam=0.2)):
         params = fit.path.params
         assert not params.iloc[0].any()
         assert fit.path.chosen in params.index
@@ -179,6 +186,12 @@ def test_no_penalty_gives_the_inverse_if_there_is_one():
         {"lam": (np.inf, 1)},
         {"penalty": "l0"},
         {"refit": 1},
+        {"gamma": 0.5},
+        {"gamma": 3, "lam": 0.1},
+        {"criterion": "aic"},
+        {"group_norm": 1},
+        {"robust": "yes"},
+        {"correlation": "kendall"},
     ],
     ids=str,
 )
@@ -216,3 +229,37 @@ def test_one_number_keeps_the_ratio_in_at_and_is_noted_in_a_new_fit():
     assert fit.at(0.1).tuning["lam"] == pytest.approx((0.1, 0.15))
     assert not fit.at(0.1).notes
     assert "no effect" in rs.dirtygraph("~ .", mixed(), groups=GROUPS, lam=0.1).notes[0].text
+
+
+def test_max_norm_blocks_do_not_depend_on_the_scale_that_is_solved_on():
+    data, options = mixed(), {"lam": (0.1, 0.4), "groups": GROUPS, "group_norm": np.inf}
+    fit = rs.dirtygraph(cov=data.corr(), nobs=80, **options)
+    other = rs.dirtygraph(cov=data.corr(), nobs=80, standardize=False, **options)
+    np.testing.assert_allclose(fit.precision, other.precision, atol=1e-3)
+    assert fit.grouped.to_numpy().any()
+    tuned = rs.dirtygraph(data, groups=GROUPS, group_norm=np.inf, penalty="l1")
+    again = rs.dirtygraph(data, groups=GROUPS, **tuned.tuning)
+    np.testing.assert_allclose(again.precision, tuned.precision)
+
+
+@pytest.mark.parametrize("n", [200, 5000])
+def test_the_default_recovers_a_random_walk(n):
+    fit = rs.dirtygraph(np.random.default_rng(n).normal(size=(n, 12)).cumsum(axis=1))
+    assert np.diag(fit.precision, 1).all()
+    assert fit.n_edges <= 13
+
+
+@pytest.mark.parametrize("penalty", ["auto", "l1"])
+def test_the_search_reaches_the_best_score_on_a_fine_grid(penalty):
+    """Output is nearly the sum of its parts, which only a small penalty can show."""
+    amounts = ["realgdp", "realcons", "realinv", "realgovt", "realdpi", "cpi", "m1"]
+    growth = np.log(macrodata.load_pandas().data[amounts]).diff().dropna()
+    n, sample = len(growth), {"cov": growth.corr(), "nobs": len(growth)}
+
+    def ebic(fit):
+        return n * np.linalg.slogdet(fit.covariance)[1] + edge_price(fit.n_edges, 7, n)
+
+    grid = [rs.dirtygraph(**sample, lam=lam, refit=True) for lam in np.geomspace(0.9, 0.002, 60)]
+    fit = rs.dirtygraph(**sample, penalty=penalty)
+    assert ebic(fit) <= min(map(ebic, grid)) + 0.01
+    assert fit.path.criterion.min() == pytest.approx(ebic(fit), abs=0.1)

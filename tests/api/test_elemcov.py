@@ -195,6 +195,8 @@ def test_units_order_and_threads_change_nothing(structure):
         ({"structure": "group"}, "needs groups="),
         ({"groups": {"a": ["x1"]}}, "no effect"),
         ({"structure": BOTH, "lam": 0.1}, "one penalty for each"),
+        ({"floor": 1}, "floor must be"),
+        ({"group_norm": 3}, "group_norm must be"),
         ({"lam": -1}, "lam must be"),
         ({"lam": np.nan}, "lam must be"),
     ],
@@ -229,3 +231,44 @@ def test_plots_show_the_parts_and_the_chosen_penalties():
         result.plot("correlation").images[0].get_array(), result.correlation
     )
     plt.close("all")
+
+
+@pytest.mark.parametrize("structure", [("group",), ("group", "lowrank")], ids="+".join)
+def test_max_norm_blocks_match_cvxpy(structure):
+    sample = simulate_covariance(n=60, p=10)
+    S, lams = sample.data.cov(ddof=0).to_numpy(), [1.2, 0.4][: len(structure)]
+    result = fit(sample, structure, lam=lams, group_norm=np.inf, standardize=False)
+    problem = superposition_problem(S, structure, lams, np.arange(10) // 5, np.inf)
+    assert result.objective == pytest.approx(problem.solve(cp.CLARABEL), rel=1e-5)
+    np.testing.assert_array_equal(result.covariance, result.covariance.T)
+
+
+def test_tuned_max_norm_blocks_beat_the_sample():
+    sample = simulate_covariance(p=40, common=0)
+    error = sample.errors(fit(sample, "group", group_norm=np.inf).covariance)["frobenius"]
+    assert error < 0.75 * sample.errors(sample.data.cov(ddof=0))["frobenius"]
+
+
+def test_a_given_floor():
+    sample = simulate_covariance(n=200, p=20, common=0)
+    plain, raised = (fit(sample, "sparse", lam=0.1, floor=floor) for floor in (0, 0.8))
+    assert np.linalg.eigvalsh(raised.correlation)[0] == pytest.approx(0.8)
+    assert np.array_equal(raised.covariance == 0, plain.covariance == 0)
+    wide = simulate_covariance(n=10, p=40)
+    tuned = fit(wide, "sparse")
+    again = fit(wide, "sparse", lam=tuned.tuning["lam"], floor=tuned.tuning["floor"])
+    np.testing.assert_array_equal(again.covariance, tuned.covariance)
+    with pytest.raises(rs.DataError, match="not positive definite"):
+        fit(wide, "sparse", lam=0.05, floor=0).score(wide.data)
+
+
+def test_a_moment_keeps_its_labels():
+    data = simulate_covariance(p=6).data
+    found = rs.elem_moment(data.cov(), [L1(), Nuclear()], [0.1, 0.3])
+    bare = rs.elem_moment(data.cov().to_numpy(), [L1(), Nuclear()], [0.1, 0.3])
+    for each, values in zip(
+        [found.estimate, *found.components], [bare.estimate, *bare.components], strict=True
+    ):
+        pd.testing.assert_frame_equal(each, pd.DataFrame(values, data.columns, data.columns))
+    means = data.mean().rename("mean")
+    pd.testing.assert_series_equal(rs.elem_moment(means, L1(), 0.05).estimate, soft(means, 0.05))

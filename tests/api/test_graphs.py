@@ -2,18 +2,22 @@
 
 from functools import partial
 
+import joblib
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from scipy.spatial.distance import pdist, squareform
 
 import robustsel as rs
 
 FITS = {
-    "l1": rs.dirtygraph,
+    "auto": rs.dirtygraph,
     "mcp": partial(rs.dirtygraph, penalty="mcp"),
-    "groups": partial(rs.dirtygraph, groups={"a": ["v0", "v1", "v2"], "b": ["v3", "v4"]}),
+    "groups": partial(
+        rs.dirtygraph, penalty="l1", groups={"a": ["v0", "v1", "v2"], "b": ["v3", "v4"]}
+    ),
     "latent": rs.latentgraph,
 }
 every_fit = pytest.mark.parametrize("fit", FITS.values(), ids=FITS)
@@ -127,8 +131,8 @@ def test_sentinel_rows_make_no_silent_edge(fit):
     data, rows = chain(), [5, 50, 95, 140]
     data.loc[rows, ["v1", "v6"]] = -999.0
     with pytest.warns(rs.WildRowsWarning, match="robust=True"):
-        assert_sound(fit("~ .", data))
-    result = fit("~ .", data, robust=True)
+        assert_sound(fit("~ .", data, robust=False))
+    result = fit("~ .", data)
     assert result.outliers[rows].all()
     assert share_of_chain(result) == 1
     assert result.partial_corr.loc["v1", "v6"] == 0
@@ -140,7 +144,7 @@ def test_wild_rows_cost_a_robust_fit_little(fit, rank):
         rs.datasets.simulate_latent(n=1000, d=40, rank=rank, contamination=share)
         for share in (0, 0.05)
     )
-    result = fit("~ .", wild.data, robust=True)
+    result = fit("~ .", wild.data)
     assert result.outliers[wild.outliers].all()
     assert wild.error(result.precision) <= 1.3 * clean.error(fit("~ .", clean.data).precision)
 
@@ -170,3 +174,77 @@ def test_every_plot_draws(fit, rho):
     plt.close("all")
     with pytest.raises(ValueError, match="kind"):
         result.plot("map")
+
+
+@pytest.mark.parametrize(
+    "fit", [rs.dirtygraph, partial(rs.dirtygraph, criterion="cv"), rs.latentgraph]
+)
+@pytest.mark.parametrize("form", ["rows", "gaps", "matrix"])
+def test_stability_tells_real_edges_from_others(fit, form):
+    data = chain(600, 5)
+    if form == "gaps":
+        data = data.mask(np.random.default_rng(0).random(data.shape) < 0.05)
+    result = fit(cov=data.cov(), nobs=600) if form == "matrix" else fit(data)
+    report = result.stability(20, progress=False)
+    edges = report.edges
+    pd.testing.assert_frame_equal(edges.iloc[: result.n_edges, :3], result.edges)
+    assert (edges["frequency"][:4] == 1).all()
+    assert (edges["lower"] <= edges["upper"]).all()
+    # A partial correlation r has a standard error of about (1 - r^2) / sqrt(n).
+    assert (edges["upper"] - edges["lower"])[:4].mean() == pytest.approx(0.11, rel=0.4)
+    assert edges[["lower", "upper"]][4:].abs().min(axis=1).lt(0.08).all()
+    assert edges["source"][0] in str(report)
+    assert report.plot(ax=Figure().subplots()).has_data()
+
+
+def test_stability_does_not_depend_on_the_workers():
+    result = rs.dirtygraph(chain(d=5))
+    with joblib.parallel_config(backend="threading"):
+        shared = result.stability(6, n_jobs=2).edges
+    pd.testing.assert_frame_equal(shared, result.stability(6).edges)
+    assert not shared.equals(result.stability(6, rng=1).edges)
+
+
+def clustered():
+    """A dense graph of four clusters, whose columns are interleaved, and its groups."""
+    own = np.equal.outer(np.arange(20) % 4, np.arange(20) % 4)
+    noise = np.triu(np.random.default_rng(0).choice([-0.02, 0.02], (20, 20)), 1)
+    precision = 1.2 * np.eye(20) - 0.2 * own + noise + noise.T
+    groups = {f"_g{k}": list(range(k, 20, 4)) for k in range(4)}
+    return rs.dirtygraph(cov=np.linalg.inv(precision), nobs=500, lam=0), groups
+
+
+def test_the_network_keeps_clusters_together_and_colours_them():
+    result, groups = clustered()
+    ax = result.plot("network", groups=groups, ax=Figure().subplots())
+    nodes = ax.collections[1]
+    apart = squareform(pdist(nodes.get_offsets())) + 1e9 * np.eye(20)
+    assert np.mean(apart.argmin(axis=1) % 4 == np.arange(20) % 4) >= 0.9
+    colours = nodes.get_facecolors()
+    assert len(np.unique(colours, axis=0)) == 4
+    np.testing.assert_array_equal(colours[4:], colours[:-4])
+    assert set(groups) <= {text.get_text().strip() for text in ax.get_legend().get_texts()}
+
+
+def test_names_cover_no_other_name_and_lie_above_the_edges():
+    data = chain(d=15).add_prefix("a long name ")
+    ax = rs.dirtygraph(data).plot("network")
+    ax.figure.canvas.draw()
+    boxes = [text.get_bbox_patch().get_window_extent() for text in ax.texts]
+    assert [box.count_overlaps(boxes) for box in boxes] == [1] * 15
+    assert min(text.get_zorder() for text in ax.texts) > ax.collections[0].get_zorder()
+    plt.close("all")
+
+
+def test_the_layout_and_a_threshold_can_be_given():
+    result = clustered()[0]
+    places = result.network_layout()
+    for layout in (places[::-1], {int(name): xy for name, xy in places.iterrows()}):
+        ax = result.plot(layout=layout, threshold=0.1, ax=Figure().subplots())
+        np.testing.assert_array_equal(ax.collections[1].get_offsets(), places)
+        assert len(ax.collections[0].get_segments()) == 40
+    ax = result.plot(layout="circle", threshold=0.9, ax=Figure().subplots())
+    np.testing.assert_allclose(np.hypot(*ax.collections[1].get_offsets().T), 1)
+    for bad, message in ((places[1:], "no position for 0"), ("star", "layout must")):
+        with pytest.raises(ValueError, match=message):
+            result.plot("network", layout=bad)

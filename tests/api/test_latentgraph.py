@@ -1,7 +1,9 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.datasets import load_breast_cancer
 from sklearn.decomposition import FactorAnalysis
+from statsmodels.multivariate.factor_rotation import rotate_factors
 
 import robustsel as rs
 from robustsel.datasets import simulate_latent
@@ -63,6 +65,7 @@ def test_tuning_finds_the_rank_and_the_edges(rank):
     sample = simulate_latent(rank=rank, rng=rank)
     fit = rs.latentgraph("~ .", sample.data)
     assert fit.rank == fit.path.criterion.idxmin() == rank
+    assert fit.plausible_ranks == [rank]
     assert ((fit.sparse != 0) != (sample.sparse != 0)).to_numpy().sum() // 2 <= 3
     assert rs.latentgraph("~ .", sample.data, n_edges=99).rank == rank
     assert abs(rs.latentgraph("~ .", sample.data, rank=rank).n_edges - 99) <= 3
@@ -70,7 +73,14 @@ def test_tuning_finds_the_rank_and_the_edges(rank):
 
 @pytest.mark.parametrize(
     "option",
-    [{"rank": -1}, {"rank": 1.5}, {"rank": 8}, {"n_edges": 29}, {"n_edges": True}],
+    [
+        {"rank": -1},
+        {"rank": 1.5},
+        {"rank": 8},
+        {"n_edges": 29},
+        {"n_edges": True},
+        {"shrinkage": 1},
+    ],
     ids=str,
 )
 def test_a_bad_option_is_named(option):
@@ -83,3 +93,57 @@ def test_real_data_with_hidden_copies_of_columns():
     fit = rs.latentgraph(cov=data.cov(ddof=0), nobs=len(data), progress=False)
     np.linalg.cholesky(fit.precision)
     np.testing.assert_allclose(np.diag(fit.covariance), data.var(ddof=0), rtol=0.05)
+
+
+def traits(n, correlation=0.0, seed=0):
+    """Three factors with six items each, in mixed units. Also the loadings and the factors."""
+    rng = np.random.default_rng(seed)
+    loadings = np.kron(np.diag([0.8, 0.7, 0.6]), np.array([[1, 1, 1, 1, 1, -1]]).T)
+    factors = rng.multivariate_normal(np.zeros(3), correlation + (1 - correlation) * np.eye(3), n)
+    items = factors @ loadings.T + rng.normal(size=(n, 18)) * np.sqrt(1 - (loadings**2).sum(axis=1))
+    return pd.DataFrame(items * np.geomspace(0.01, 100, 18) + 5), loadings, factors
+
+
+@pytest.mark.parametrize(("rotation", "correlation"), [("varimax", 0.0), ("promax", 0.4)])
+def test_rotated_loadings_and_scores_recover_the_factors(rotation, correlation):
+    data, loadings, factors = traits(5000, correlation)
+    fit = rs.latentgraph(data)
+    np.testing.assert_allclose(fit.factor_loadings(rotation), loadings, atol=0.06)
+    between = fit.factor_correlation(rotation).to_numpy()
+    np.testing.assert_allclose(between, correlation + (1 - correlation) * np.eye(3), atol=0.08)
+    scores = fit.factor_scores(rotation=rotation)
+    assert np.diag(np.corrcoef(scores.T, factors.T), 3).min() > 0.85
+    # They are the regression of the factors on the standardised items.
+    weights = np.linalg.solve(fit.correlation, fit.factor_loadings(rotation) @ between)
+    np.testing.assert_allclose(scores, (data - data.mean()) / data.std(ddof=0) @ weights, atol=1e-3)
+
+
+def test_varimax_matches_statsmodels():
+    fit = rs.latentgraph(traits(300, 0.3)[0], rank=3, n_edges=0)
+    plain = fit.factor_loadings(None).to_numpy()
+    expected = plain @ rotate_factors(plain / np.linalg.norm(plain, axis=1)[:, None], "varimax")[1]
+    found = fit.factor_loadings().to_numpy()
+    np.testing.assert_allclose(np.sort(np.abs(found)), np.sort(np.abs(expected)), atol=1e-3)
+    np.testing.assert_allclose(np.triu(found @ found.T - fit.correlation, 1), 0, atol=1e-5)
+
+
+@pytest.mark.parametrize("correlation", ["pearson", "rank"])
+def test_scores_follow_the_rows_of_the_input(correlation):
+    data = traits(300)[0].rename(index="id{}".format)
+    data.iloc[3], data.iloc[5, :4], data.iloc[7, 2] = np.nan, np.nan, 1e6
+    fit = rs.latentgraph(data, rank=3, correlation=correlation)
+    scores = fit.factor_scores()
+    absent = scores.isna().all(axis=1)
+    assert scores.index[absent].tolist() == ["id3", "id7"][: 1 + (correlation == "pearson")]
+    pd.testing.assert_frame_equal(fit.factor_scores(data[~absent][:9]), scores[~absent][:9])
+    assert rs.latentgraph(data, rank=0).factor_scores().shape == (300, 0)
+
+
+def test_a_borderline_rank_is_said_to_be_so():
+    def fit(strength):
+        loadings = np.column_stack([np.full(12, 0.7), strength * np.resize([1, -1], 12)])
+        return rs.latentgraph(cov=loadings @ loadings.T + 0.5 * np.eye(12), nobs=300, n_edges=0)
+
+    assert fit(0.17).plausible_ranks == [1, 2]
+    assert "not determined" in str(fit(0.17).summary())
+    assert (fit(0.02).plausible_ranks, fit(0.5).plausible_ranks) == ([1], [2])

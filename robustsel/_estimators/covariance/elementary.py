@@ -4,30 +4,30 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf
 
+from ..._parallel import Workers
 from ..._records import saved_as
 from ..._solvers.spectral import SymmetricNuclear
 from ..._solvers.superposition import Superposition, superposition
 from ..._typing import Array
 from ...norms import L1, Group, Norm, Nuclear
-from .moments import Moments, as_correlation
-
-STRUCTURES = ("sparse", "group", "lowrank")
-_SINGULAR = 1e-10
-_FLOORS = (1e-8, 1e-3)
-
-
-def binary_unit(values: Array) -> float:
-    """A power of two near the largest size, by which dividing is exact."""
-    return float(np.ldexp(1.0, np.frexp(np.abs(values).max())[1] - 1))
+from .elementary_tuning import loss_curves, tuned_penalties
+from .held_out import Folds, binary_unit
+from .moments import Moments
+from .repair import is_definite, repaired, tuned_repair
+from .structures import structure_norms
 
 
-def elementary(moment: Array, norms: Sequence[Norm], lams: Array) -> Superposition:
-    """Split a moment into one part per norm. Symmetric problems get symmetric parts."""
+def elementary(
+    moment: Array, norms: Sequence[Norm], lams: Array, symmetric: bool = False
+) -> Superposition:
+    """Split a moment into one part per norm.
+
+    A problem that is known or found to be ``symmetric`` gets symmetric parts.
+    """
     unit = binary_unit(moment)
     target, lams = moment / unit, lams / unit
-    symmetric = _is_symmetric(target, norms)
+    symmetric = symmetric or _is_symmetric(target, norms)
     if symmetric:
         norms = [SymmetricNuclear() if isinstance(norm, Nuclear) else norm for norm in norms]
     if not lams.all() or not target.any():
@@ -53,57 +53,67 @@ def _is_symmetric(target: Array, norms: Sequence[Norm]) -> bool:
     return all(np.allclose(polar, polar.T, rtol=1e-10, atol=0) for polar in polars)
 
 
-def structure_norm(structure: str, moments: Moments) -> Norm:
-    """The norm of a structure. Only the nuclear norm charges for the diagonal."""
-    if structure == "lowrank":
-        return SymmetricNuclear()
-    if structure == "sparse":
-        return L1(1 - np.eye(moments.p))
-    assert moments.groups is not None
-    sizes = np.bincount(moments.groups)
-    labels = np.add.outer(len(sizes) * moments.groups, moments.groups)
-    np.fill_diagonal(labels, len(sizes) ** 2)
-    # Noise grows with a block's size, so equal weights would wipe out the small blocks first.
-    relative = np.sqrt(sizes / sizes.max()) if moments.standardize else np.ones(len(sizes))
-    weights = np.append(np.outer(relative, relative), 0.0)
-    return Group(labels, 2, weights[np.unique(labels)])
+@dataclass(frozen=True)
+class ElementaryOptions:
+    """``lams`` holds NaN for a penalty that is tuned, and ``floor`` is None if it is."""
+
+    structures: tuple[str, ...]
+    lams: Array
+    group_norm: float
+    floor: float | None
 
 
 @saved_as("ElementaryFit")
 @dataclass(frozen=True)
 class ElementaryFit:
-    """``lowest`` is the least eigenvalue of the parts' correlations, if that called for repair."""
+    """``lowest`` is the least eigenvalue of the parts' correlations, if raised to ``floor``."""
 
     structures: tuple[str, ...]
     lams: Array
     tuned: Array
+    group_norm: float
     solution: Superposition
     covariance: Array
     lowest: float | None
+    floor: float
 
 
 def elementary_covariance(
-    moments: Moments, structures: tuple[str, ...], lams: Array, tuned: Array
+    moments: Moments, options: ElementaryOptions, workers: Workers
 ) -> ElementaryFit:
-    solution = elementary(moments.matrix, [structure_norm(s, moments) for s in structures], lams)
-    covariance, lowest = np.sum(solution.parts, axis=0), None
-    # A low-rank estimate is semidefinite as it stands, and singular on purpose.
-    if (moments.standardize or tuned.any()) and structures != ("lowrank",):
-        covariance, lowest = _repaired(covariance)
-    return ElementaryFit(structures, lams, tuned, solution, covariance, lowest)
+    norms = structure_norms(options.structures, moments, options.group_norm)
+    lams, tuned, floor = options.lams, np.isnan(options.lams), options.floor
+    folds = Folds(moments, workers) if tuned.any() else None
+    if folds:
+        lams = tuned_penalties(folds, norms, lams)
+
+    def solved(lams: Array) -> tuple[Superposition, Array]:
+        solution = elementary(moments.matrix, [*norms.values()], lams, symmetric=True)
+        return solution, np.sum(solution.parts, axis=0)
+
+    solution, total = solved(lams)
+    # A low-rank estimate is singular on purpose, and given penalties ask for the estimator itself.
+    if (
+        floor is None
+        and options.structures != ("lowrank",)
+        and (folds or (moments.standardize and not is_definite(total)))
+    ):
+        first, folds = lams, folds or Folds(moments, workers)
+        lams, floor = tuned_repair(folds, [*norms.values()], lams, tuned, total)
+        if lams is not first:
+            solution, total = solved(lams)
+    del folds
+    covariance, lowest = repaired(total, floor) if floor else (total, None)
+    return ElementaryFit(
+        structures=options.structures, lams=lams, tuned=tuned, group_norm=options.group_norm,
+        solution=solution, covariance=covariance, lowest=lowest,
+        floor=floor if floor and lowest is not None else 0.0,
+    )  # fmt: skip
 
 
-def is_definite(covariance: Array) -> bool:
-    padded = as_correlation(covariance)
-    np.fill_diagonal(padded, 1 - _SINGULAR)
-    return not dpotrf(padded.T, overwrite_a=True, clean=False)[1]
-
-
-def _repaired(covariance: Array) -> tuple[Array, float | None]:
-    """Raise the correlations' low eigenvalues to a small floor, and keep the variances."""
-    if is_definite(covariance):
-        return covariance, None
-    values, vectors = np.linalg.eigh(as_correlation(covariance))
-    root = vectors * np.sqrt(np.maximum(values, np.clip(-values[0], *_FLOORS)))
-    scales = np.sqrt(np.diag(covariance))
-    return as_correlation(root @ root.T) * np.outer(scales, scales), float(values[0])
+def penalty_curves(
+    moments: Moments, fit: ElementaryFit, workers: Workers
+) -> list[tuple[Array, Array]]:
+    """The held-out error around each of a fit's penalties."""
+    norms = structure_norms(fit.structures, moments, fit.group_norm)
+    return loss_curves(Folds(moments, workers), norms, fit.lams)

@@ -4,19 +4,17 @@ A superposition is scored through its penalised neighbour, whose solution is fea
 nearly optimal, and takes a small share of the time.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..._parallel import Workers
 from ..._solvers.spectral import tracking
 from ..._solvers.superposition import first_parts, penalized_parts
 from ..._typing import Array
-from ...norms import L1, Norm
-from .elementary import STRUCTURES, binary_unit, structure_norm
-from .held_out import held_out_matrices
-from .moments import Moments
+from ...norms import L1, Group, Norm
+from .held_out import Folds
+from .structures import STRUCTURES
 
 _STEPS_PER_DOUBLING = 4
 _LOWEST = 2.0**-14  # of the typical penalty
@@ -24,33 +22,17 @@ _TOLERANCE, _SWEEPS = 3e-3, 40
 _TIE = 1e-5
 
 
-class Folds:
-    """The held-out matrices, in a ``unit`` that keeps their squares from overflowing."""
-
-    def __init__(self, moments: Moments, workers: Workers) -> None:
-        self.moments, self.workers, self.unit = moments, workers, binary_unit(moments.matrix)
-        self.whole = moments.matrix / self.unit
-        self.tests, self.shares = held_out_matrices(moments)
-        for test in self.tests:
-            test /= self.unit
-        # Fewer rows are noisier, and need penalties larger by this factor.
-        self.inflation = (1 - self.shares) ** -0.5
-
-    def training(self, fold: int) -> Array:
-        matrix = self.tests[fold] * -self.shares[fold]
-        matrix += self.whole
-        matrix /= 1 - self.shares[fold]
-        return matrix
-
-    def typical_penalty(self, structure: str) -> float:
-        """About the size of the sampling noise in one of the structure's atoms."""
-        p, groups = self.moments.p, self.moments.groups
-        noise = self.tests[0] - self.whole
-        np.fill_diagonal(noise, 0.0)
-        entry = np.linalg.norm(noise) / p * np.sqrt(self.shares[0] / (1 - self.shares[0]))
-        largest = 1 if groups is None else np.bincount(groups).max()
-        width = {"sparse": 1.0, "group": 0.7 * largest, "lowrank": 1.2 * np.sqrt(p)}[structure]
-        return float(max(entry, 1e-12) * width)
+def _typical_penalty(folds: Folds, structure: str, norm: Norm) -> float:
+    """About the size of the sampling noise in one of the structure's atoms."""
+    p, groups, share = folds.moments.p, folds.moments.groups, folds.shares[0]
+    noise = folds.tests[0] - folds.whole
+    np.fill_diagonal(noise, 0.0)
+    entry = np.linalg.norm(noise) / p * np.sqrt(share / (1 - share))
+    largest = 1 if groups is None else np.bincount(groups).max()
+    if isinstance(norm, Group) and norm.order == np.inf:
+        largest **= 2  # the dual norm adds up a block's entries
+    width = {"sparse": 1.0, "group": 0.7 * largest, "lowrank": 1.2 * np.sqrt(p)}[structure]
+    return float(max(entry, 1e-12) * width)
 
 
 @dataclass
@@ -62,13 +44,10 @@ class _Fold:
 class HeldOutLoss:
     """The mean squared distance of the fits to each fold's training rows from its held-out rows."""
 
-    def __init__(self, folds: Folds, structures: Sequence[str]) -> None:
+    def __init__(self, folds: Folds, norms: Mapping[str, Norm]) -> None:
         self.folds, count = folds, len(folds.tests)
-        norms = [structure_norm(structure, folds.moments) for structure in structures]
-        self.states = [_Fold(list(map(tracking, norms)), []) for _ in range(count)]
-        self.spectra = (
-            list(map(self._spectrum, range(count))) if [*structures] == ["lowrank"] else []
-        )
+        self.states = [_Fold(list(map(tracking, norms.values())), []) for _ in range(count)]
+        self.spectra = list(map(self._spectrum, range(count))) if [*norms] == ["lowrank"] else []
 
     def _spectrum(self, fold: int) -> tuple[Array, Array, float]:
         """In the training eigenvectors, only the diagonal of the loss depends on the penalty."""
@@ -123,56 +102,52 @@ def _descend(loss: HeldOutLoss, start: Array, value: float, tuned: Array) -> tup
     return at(place), value
 
 
-def _alone(folds: Folds, structure: str) -> tuple[float, float]:
+def _alone(folds: Folds, structure: str, norm: Norm) -> tuple[float, float]:
     """The best penalty for one structure, and its loss. A coarse scan guards against plateaus."""
-    loss = HeldOutLoss(folds, [structure])
-    scan = folds.typical_penalty(structure) * 2.0 ** np.array([[3], [2], [1], [0], [-2]])
+    loss = HeldOutLoss(folds, {structure: norm})
+    scan = _typical_penalty(folds, structure, norm) * 2.0 ** np.array([[3], [2], [1], [0], [-2]])
     values = np.array([loss(lams) for lams in scan])
     best = np.flatnonzero(values <= values.min() * (1 + 1e-12))[-1]
     lams, value = _descend(loss, scan[best], values[best], np.ones(1, bool))
     return lams[0], value
 
 
-def tuned_penalties(
-    moments: Moments, structures: Sequence[str], given: Array, workers: Workers
-) -> Array:
+def tuned_penalties(folds: Folds, norms: Mapping[str, Norm], given: Array) -> Array:
     """Fill in the penalties that are NaN in ``given``."""
     # The search runs in one order, however the structures were listed.
-    order = np.argsort([STRUCTURES.index(structure) for structure in structures])
-    lams = _search(Folds(moments, workers), [structures[k] for k in order], given[order])
+    order = np.argsort([STRUCTURES.index(structure) for structure in norms])
+    lams = _search(folds, {name: norms[name] for name in STRUCTURES if name in norms}, given[order])
     return lams[np.argsort(order)]
 
 
-def _search(folds: Folds, structures: Sequence[str], given: Array) -> Array:
-    moments, tuned = folds.moments, np.isnan(given)
-    if len(structures) == 1:
-        return np.array([_alone(folds, structures[0])[0] * folds.unit])
-    starts = [np.array([folds.typical_penalty(structure) for structure in structures])]
-    norms = [structure_norm(structure, moments) for structure in structures]
-    for structure, norm in zip(structures, norms, strict=True):
+def _search(folds: Folds, norms: Mapping[str, Norm], given: Array) -> Array:
+    if len(norms) == 1:
+        return np.array([_alone(folds, *each)[0] * folds.unit for each in norms.items()])
+    tuned = np.isnan(given)
+    starts = [np.array([_typical_penalty(folds, *each) for each in norms.items()])]
+    for structure, norm in norms.items():
         # Start also where this structure is at its best, and the others are about to enter.
-        lam = _alone(folds, structure)[0]
+        lam = _alone(folds, structure, norm)[0]
         residual = folds.whole - norm._prox(folds.whole, lam)
         np.fill_diagonal(residual, 0.0)
-        entering = [lam if other is norm else 0.8 * other._dual(residual) for other in norms]
+        entering = [
+            lam if other is norm else 0.8 * other._dual(residual) for other in norms.values()
+        ]
         starts.append(np.maximum(entering, _LOWEST * starts[0]))
     starts = [np.where(tuned, start, given / folds.unit) for start in starts]
-    loss = HeldOutLoss(folds, structures)
+    loss = HeldOutLoss(folds, norms)
     values = [loss(start) for start in starts]
     best = int(np.argmin(values))
     return _descend(loss, starts[best], values[best], tuned)[0] * folds.unit
 
 
-def loss_curves(
-    moments: Moments, structures: Sequence[str], lams: Array, workers: Workers
-) -> list[tuple[Array, Array]]:
+def loss_curves(folds: Folds, norms: Mapping[str, Norm], lams: Array) -> list[tuple[Array, Array]]:
     """For each structure, penalties around its own and their root mean squared error per entry."""
-    folds = Folds(moments, workers)
-    loss, curves = HeldOutLoss(folds, structures), []
+    loss, curves = HeldOutLoss(folds, norms), []
     ratios = np.geomspace(4, 0.25, 17 if len(lams) == 1 else 9)
-    for k, structure in enumerate(structures):
+    for k, (structure, norm) in enumerate(norms.items()):
         grid = np.tile(lams / folds.unit, (len(ratios), 1))
-        grid[:, k] = ratios * (grid[0, k] or folds.typical_penalty(structure))
-        errors = np.sqrt([loss(point) for point in grid]) / moments.p
+        grid[:, k] = ratios * (grid[0, k] or _typical_penalty(folds, structure, norm))
+        errors = np.sqrt([loss(point) for point in grid]) / folds.moments.p
         curves.append((grid[:, k] * folds.unit, errors * folds.unit))
     return curves

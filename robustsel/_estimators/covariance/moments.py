@@ -1,6 +1,6 @@
 """The second moments that every covariance and graph fit starts from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,8 +13,10 @@ from ..._typing import Array
 class Moments:
     """A sample covariance (centred, divided by ``n``), held as correlations and scales.
 
-    ``scores`` is (n, columns): the rows behind it, centred and divided by ``scales``, or None
-    if only a matrix was given. ``groups`` numbers each column's group from 0, if any were given.
+    ``scores`` is (rows, columns): the rows behind it in standard units, or None if only a matrix
+    was given. Where ``gaps`` marks a missing cell they hold its conditional mean, and ``n`` is
+    the number of complete rows that would tell as much. If they are normal scores, ``values``
+    holds the rows that were ranked. ``groups`` numbers each column's group from 0.
     """
 
     correlation: Array
@@ -24,6 +26,13 @@ class Moments:
     scores: Array | None
     groups: Array | None
     seed: int
+    location: Array | None = None
+    gaps: Array | None = None
+    values: Array | None = None
+
+    @property
+    def ranked(self) -> bool:
+        return self.values is not None
 
     @property
     def p(self) -> int:
@@ -43,6 +52,18 @@ class Moments:
         """The scales that turn ``matrix`` into the covariance."""
         return self.scales if self.standardize else np.ones(self.p)
 
+    def of_columns(self, kept: Array) -> "Moments":
+        """The moments of the listed columns, in that order."""
+
+        def part(values: Array | None) -> Array | None:
+            return None if values is None else values.take(kept, -1)
+
+        return replace(
+            self, correlation=self.correlation.take(kept, 0).take(kept, 1),
+            scales=self.scales[kept], scores=part(self.scores), groups=part(self.groups),
+            location=part(self.location), gaps=part(self.gaps), values=part(self.values),
+        )  # fmt: skip
+
 
 def standard_scores(X: Array) -> tuple[Array, Array]:
     """Centre and scale the columns without overflow. A constant column gets a scale of 0."""
@@ -56,6 +77,26 @@ def standard_scores(X: Array) -> tuple[Array, Array]:
     spread = np.sqrt(np.einsum("ij,ij->j", scores, scores) / len(X))
     scores /= np.where(varies, spread, np.inf)
     return scores, unit * spread * varies
+
+
+def column_means(X: Array) -> Array:
+    """The means, without overflow."""
+    return np.full(len(X), 1 / len(X)) @ X
+
+
+def shrunk(correlation: Array, share: float) -> Array:
+    """Move the correlations by this share towards 0."""
+    if not share:
+        return correlation
+    matrix = (1 - share) * correlation
+    np.fill_diagonal(matrix, 1.0)
+    return matrix
+
+
+def from_spectrum(values: Array, vectors: Array) -> Array:
+    """The correlations of the matrix that has these eigenvalues and eigenvectors."""
+    root = vectors * np.sqrt(values)
+    return as_correlation(root @ root.T)
 
 
 def as_correlation(covariance: Array) -> Array:

@@ -28,16 +28,21 @@ _TRUSTED_SHARE, _TRUSTED_ROWS = 0.6, 30
 class RemoteRows:
     """Each row's distance, as a multiple of its cutoff, and the column of its farthest cell.
 
-    The search rested on ``h`` rows.
+    The search rested on ``h`` rows. Only rows beyond 1 can be ``flagged``. The distances are NaN
+    if a quick test has made the search needless.
     """
 
     distances: Array
     columns: Array
     h: int
+    flagged: Array
 
-    @property
-    def flagged(self) -> Array:
-        return self.distances > 1
+    @classmethod
+    def none(cls, n: int) -> "RemoteRows":
+        return cls(
+            distances=np.full(n, np.nan), columns=np.zeros(n, np.intp), h=_majority(n),
+            flagged=np.zeros(n, bool),
+        )  # fmt: skip
 
 
 def _majority(n: int) -> int:
@@ -146,4 +151,6 @@ def remote_rows(X: Array) -> RemoteRows:
         continuous = Z[:, ~discrete] if discrete.any() else Z
         distances = np.maximum(distances, _continuous_distances(continuous))
     distances /= max(1.0, np.partition(distances, h - 1)[h - 1])
-    return RemoteRows(distances=distances, columns=np.abs(Z).argmax(axis=1), h=h)
+    return RemoteRows(
+        distances=distances, columns=np.abs(Z).argmax(axis=1), h=h, flagged=distances > 1
+    )

@@ -2,22 +2,51 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from ..._solvers.definite import cholesky, inverse
-from ..._solvers.glasso import EdgeBlocks, GlassoSolution, dirty_graphical_lasso, graphical_lasso
+from ..._records import saved_as
+from ..._solvers.definite import inverse
+from ..._solvers.glasso import (
+    ROUGH,
+    EdgeBlocks,
+    GlassoSolution,
+    dirty_graphical_lasso,
+    graphical_lasso,
+)
 from ..._typing import Array
 from ...exceptions import DataError
 from ...norms import MCP, SCAD
 from ..covariance.moments import Moments
-from ..structured.dirty import Pair, scaled_to
-from .criterion import bounded
+from ..structured.dirty import Pair, penalty_rays, scaled_to
+from .criterion import SINGULAR, bounded, edge_price, full_rank_factor
 
-_CONCAVE = {"mcp": MCP(), "scad": SCAD()}
-_REWEIGHTINGS = 500
+CONCAVE = {"mcp": MCP, "scad": SCAD}
+TOLERANCE, TUNING_TOLERANCE = 1e-5, 1e-2
+_REWEIGHTINGS, _ROUGH_REWEIGHTINGS = 500, 30
+# Ratios of the penalties, as powers of the ratio at which the grouped part vanishes.
+_MIXTURES = (1.0, 0.75, 0.5, 0.25)
+
+Given = tuple[float | None, float | None]
+
+
+@saved_as("DirtyGraphOptions")
+@dataclass(frozen=True)
+class DirtyGraphOptions:
+    """``lam`` holds None for a penalty that is tuned, and ``penalty`` is "auto" if it is."""
+
+    lam: Given
+    penalty: str
+    gamma: float | None
+    group_norm: float
+    criterion: str
+    refit: bool
+
+    @property
+    def tuned(self) -> bool:
+        return None in self.lam
 
 
 def _content_order(moments: Moments) -> Array:
@@ -33,22 +62,40 @@ class DirtyGraph:
     For those, the columns are put in an order of their own, which ``restored`` undoes.
     """
 
-    def __init__(self, moments: Moments, penalty: str, rough: bool = False) -> None:
-        self.places = None
-        if rough or penalty != "l1":
-            order, groups = _content_order(moments), moments.groups
+    def __init__(self, moments: Moments, options: DirtyGraphOptions, rough: bool = False) -> None:
+        self.places, self.concave, penalty = None, None, options.penalty
+        if penalty != "l1":
+            shape = CONCAVE[penalty]
+            self.concave = shape() if options.gamma is None else shape(options.gamma)
+        if rough or self.concave:
+            order = _content_order(moments)
             self.places = np.argsort(order)
-            moments = replace(
-                moments, correlation=moments.correlation.take(order, 0).take(order, 1), scores=None,
-                scales=moments.scales[order], groups=None if groups is None else groups[order],
-            )  # fmt: skip
-        self.moments, self.penalty, self.d = moments, penalty, moments.p
+            moments = replace(moments, scores=None, gaps=None, values=None).of_columns(order)
+        self.moments, self.options, self.d = moments, options, moments.p
         # What turns a correlation into an entry of the matrix that is penalised.
         self.sizes = 1.0 if moments.standardize else np.outer(moments.scales, moments.scales)
         labels = moments.groups
-        grouped = labels is not None and labels.max() + 1 < self.d
-        self.blocks = EdgeBlocks.between(labels) if grouped and labels is not None else None
-        self.top = math.sqrt(self.blocks.spans.max()) if self.blocks else 1.0
+        self.blocks, self.top = None, 1.0
+        if labels is not None and labels.max() + 1 < self.d:
+            self.blocks = EdgeBlocks.between(labels, options.group_norm)
+            self.top = float(self.blocks.spans.max() ** (1 - 1 / options.group_norm))
+
+    def rays(self, fall: float, depth: float) -> list[list[Pair]]:
+        """For each ratio of the penalties, those to try, from the empty graph downwards.
+
+        The least is ``depth`` times the highest, for columns of one scale.
+        """
+        lowest = np.log(depth) + np.log(np.min(self.sizes)) - np.log(np.max(self.sizes))
+        steps = np.exp(np.arange(0, max(lowest, -100), np.log(fall))).tolist()
+
+        def ray(pair: Pair) -> list[Pair]:
+            highest = self.highest(pair)
+            return [scaled_to(pair, highest * step) for step in steps]
+
+        given = self.options.lam
+        if self.top == 1 and given == (None, None):
+            given = (None, math.inf)  # there is no grouped part to tune
+        return penalty_rays(given, self.top, _MIXTURES, ray)
 
     def restored(self, matrix: Array) -> Array:
         return matrix if self.places is None else matrix.take(self.places, 0).take(self.places, 1)
@@ -61,7 +108,19 @@ class DirtyGraph:
     @property
     def sample(self) -> tuple[Array, float]:
         """The correlations and their ridge. A penalty that levels off cannot bound the loss."""
-        return (self.moments.correlation, 0.0) if self.penalty == "l1" else self.bounded
+        return (self.moments.correlation, 0.0) if self.concave is None else self.bounded
+
+    @cached_property
+    def last_entry(self) -> float:
+        """The penalty below which no column is kept from its closest partner, if that is clear.
+
+        Until then, worse graphs say little about those to come: in mixed units, the first edges
+        are those of the largest columns, however weak.
+        """
+        sizes, n = np.abs(self.moments.correlation - np.eye(self.d)), self.moments.n
+        closest = np.arange(self.d), sizes.argmax(axis=1)
+        clear = n * sizes[closest] ** 2 > edge_price(1, self.d, n)
+        return float(np.abs(self.moments.matrix[closest][clear]).min(initial=math.inf))
 
     def thresholds(self, pair: Pair) -> tuple[float, Array | None]:
         """The penalty on entries, and that on each block unless the grouped part is zero.
@@ -82,7 +141,8 @@ class DirtyGraph:
         gradient = np.abs(np.triu(self.moments.matrix, 1))
         highest = gradient.max() / cap
         if self.blocks and radii is not None:
-            highest = max(highest, (self.blocks.norms(self.blocks.entries(gradient)) / radii).max())
+            norms = self.blocks.dual_norms(self.blocks.entries(gradient))
+            highest = max(highest, (norms / radii).max())
         return float(highest) or 1.0
 
     def _convex(
@@ -102,9 +162,10 @@ class DirtyGraph:
         self, cap: float, radii: Array | None, fit: GlassoSolution, tol: float
     ) -> GlassoSolution:
         """Follow local linear approximations from the convex fit to a stationary point."""
-        concave = _CONCAVE[self.penalty]
+        concave = self.concave
+        assert concave is not None
         slopes: tuple[float | Array, Array | None] = cap, radii
-        for _ in range(_REWEIGHTINGS):
+        for _ in range(_ROUGH_REWEIGHTINGS if tol > ROUGH else _REWEIGHTINGS):
             grouped = 0.0 if fit.grouped is None else fit.grouped
             before = fit.precision
             if cap < math.inf:
@@ -114,9 +175,12 @@ class DirtyGraph:
                 slopes = slopes[0], concave.derivative(norms, radii)
             fit = self._convex(*slopes, fit, tol)
             roots = np.sqrt(before.diagonal())
-            if (np.abs(fit.precision - before) <= tol * roots * roots[:, None]).all():
+            if (
+                not fit.converged
+                or (np.abs(fit.precision - before) <= tol * roots * roots[:, None]).all()
+            ):
                 return fit
-        return replace(fit, converged=False)
+        return replace(fit, converged=tol > ROUGH)
 
     def follow(self, pairs: list[Pair], tol: float) -> Iterator[GlassoSolution]:
         """Solve along one ray."""
@@ -127,12 +191,14 @@ class DirtyGraph:
                 yield self._unpenalised()
                 continue
             convex = self._convex(cap, radii, convex, tol)
-            yield convex if self.penalty == "l1" else self._reweighted(cap, radii, convex, tol)
+            yield convex if self.concave is None else self._reweighted(cap, radii, convex, tol)
+
+    def solve(self, pair: Pair, tol: float = TOLERANCE) -> GlassoSolution:
+        return next(self.follow([pair], tol))
 
     def _unpenalised(self) -> GlassoSolution:
-        correlation, ridge = self.bounded
-        factor = None if ridge else cholesky(correlation)
-        if factor is None:
+        correlation = self.moments.correlation
+        if (factor := full_rank_factor(correlation, self.moments.n, SINGULAR)) is None:
             raise DataError(
                 f"lam=0 needs a covariance that has an inverse, but this one of {self.d:,} columns "
                 f"from {self.moments.n:,} rows is singular. Give a positive lam, or None."

@@ -13,8 +13,18 @@ from .criterion import bounded, edge_price
 
 SMALL = 50  # up to this many variables, S and Z are easily confused, and more starts are cheap
 _ROUNDS = 100
-_HOPE = 3  # what a search can still gain, in multiples of what its next round promises
+_REACH = 3  # what a search can still gain, in multiples of what its next round promises
 _WORTH_A_SWAP = 1.5
+
+
+def most_factors(d: int) -> int:
+    """The highest rank that leaves no more parameters than the covariance has entries."""
+    return int((2 * d + 1 - np.sqrt(8 * d + 1)) / 2)
+
+
+def most_edges(d: int, rank: int) -> int:
+    """The number of edges at which the parameters are as many as the covariance's entries."""
+    return (d - rank) * (d - rank - 1) // 2 - rank
 
 
 def copied_columns(sparse: Array, loadings: Array) -> Array:
@@ -46,7 +56,7 @@ def _shorter(positions: Array) -> Iterator[Array]:
         positions = positions[: (len(positions) + 2) // 4]
 
 
-class Search:
+class EdgeSearch:
     """Local search over patterns of S. ``n_edges`` is None if the criterion is to choose it."""
 
     def __init__(
@@ -66,12 +76,12 @@ class Search:
         price = point.rank * self.rank_price + edge_price(point.n_edges, self.d, self.n)
         return self.n * (point.loss - self.least_loss) + price
 
-    def bar(self, edges: int) -> float:
+    def threshold(self, edges: int) -> float:
         """The squared partial correlation at which one more edge pays for itself."""
         before, after = (edge_price(count, self.d, self.n) for count in (edges, edges + 1))
         return -math.expm1((before - after) / self.n) if after < math.inf else math.inf
 
-    def settle(self, point: LatentIterate) -> LatentIterate:
+    def refitted(self, point: LatentIterate) -> LatentIterate:
         """Fit closely enough to compare patterns."""
         self.tick(f"rank {point.rank}")
         misfit = max(point.loss - self.least_loss, 1e-10)
@@ -89,11 +99,11 @@ class Search:
         pattern = np.append(point.pattern, new)
         order = np.argsort(pattern)
         values = np.append(point.values, np.zeros(len(new)))
-        return self.settle(replace(point, pattern=pattern[order], values=values[order]))
+        return self.refitted(replace(point, pattern=pattern[order], values=values[order]))
 
     def without(self, point: LatentIterate, entries: Array) -> LatentIterate:
         pattern, values = np.delete(point.pattern, entries), np.delete(point.values, entries)
-        return self.settle(restart(self.sample, pattern, values, point.rank, point.vectors))
+        return self.refitted(restart(self.sample, pattern, values, point.rank, point.vectors))
 
     def at_rank(self, point: LatentIterate, rank: int) -> LatentIterate:
         return restart(self.sample, point.pattern, point.values, rank, point.vectors)
@@ -116,16 +126,18 @@ class Search:
         order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes > least)]
         return new[order], sizes[order]
 
-    def thresholded(self, precision: Array, rank: int, caution: float = 1.0) -> LatentIterate:
+    def thresholded(self, precision: Array, rank: int, inflation: float = 1.0) -> LatentIterate:
         """Start from the largest entries of a precision matrix, ranked as partial correlations."""
         roots = precision.diagonal() ** -0.5
         scores = _upper((precision * roots * roots[:, None]) ** 2)
         count = self.n_edges
         if count is None:
-            # With many rows the low-rank part passes the bar too, so the start is kept sparse.
-            count = min(int(np.count_nonzero(scores > caution * self.bar(self.d))), 2 * self.d)
+            # With many rows the low-rank part passes too, so the start is kept sparse.
+            count = min(
+                int(np.count_nonzero(scores > inflation * self.threshold(self.d))), 2 * self.d
+            )
         pattern = np.sort(np.append(self.diagonal, _largest(scores, count)))
-        return restart(self.sample, pattern, precision.ravel()[pattern] / caution, rank)
+        return restart(self.sample, pattern, precision.ravel()[pattern] / inflation, rank)
 
     def thresholded_inverse(self, rank: int) -> LatentIterate:
         """The published start. The inverse of a sample is too large by a known factor."""
@@ -146,9 +158,16 @@ class Search:
         return restart(self.sample, self.diagonal, np.ones(self.d), rank)
 
     def improve(self, point: LatentIterate, incumbent: float) -> LatentIterate:
-        point = self.settle(point)
         if self.n_edges is None:
-            return self.select(point, incumbent)
+            return self.select(self.refitted(point), incumbent)
+        return self.swap(self.resized(point))
+
+    def resized(self, point: LatentIterate) -> LatentIterate:
+        """Drop the weakest edges, or add the most promising, until there are ``n_edges``."""
+        assert self.n_edges is not None
+        point = self.refitted(point)
+        if point.n_edges > self.n_edges:
+            return self.without(point, self.weakest(point)[0][: point.n_edges - self.n_edges])
         while point.n_edges < self.n_edges:
             room = self.n_edges - point.n_edges
             if room > 4 * self.d:
@@ -160,7 +179,7 @@ class Search:
             if not len(new):
                 break
             point = self.with_edges(point, new)
-        return self.swap(point)
+        return point
 
     def swap(self, point: LatentIterate) -> LatentIterate:
         """Let in absent edges that outdo present ones, refit, and threshold back to size."""
@@ -186,7 +205,7 @@ class Search:
         """Drop weak edges while that lowers the criterion."""
         while True:
             entries, sizes = self.weakest(point)
-            weak = entries[sizes < self.bar(max(point.n_edges - 1, 0))]
+            weak = entries[sizes < self.threshold(max(point.n_edges - 1, 0))]
             for part in _shorter(weak):
                 trial = self.without(point, part)
                 if self.criterion(trial) < self.criterion(point):
@@ -202,11 +221,11 @@ class Search:
         point = self.prune(point)
         for _ in range(_ROUNDS):
             # The price of an edge falls as edges are added, so weak ones can pay together.
-            new, sizes = self.promising(point, self.bar(point.n_edges + self.d // 2))
-            hope = _HOPE * self.n * (sizes - self.bar(point.n_edges) / 2).clip(0).sum()
-            if self.criterion(point) - hope > incumbent:
+            new, sizes = self.promising(point, self.threshold(point.n_edges + self.d // 2))
+            reach = _REACH * self.n * (sizes - self.threshold(point.n_edges) / 2).clip(0).sum()
+            if self.criterion(point) - reach > incumbent:
                 break
-            passes = [size > self.bar(point.n_edges + k) for k, size in enumerate(sizes)]
+            passes = [size > self.threshold(point.n_edges + k) for k, size in enumerate(sizes)]
             for part in _shorter(new[: np.flatnonzero(passes).max(initial=-1) + 1]):
                 trial = self.prune(self.with_edges(point, part))
                 if self.criterion(trial) < self.criterion(point) - 0.5:
@@ -231,9 +250,11 @@ class Search:
     def clearest_edges(self) -> LatentIterate:
         """A quick fit with no hidden variable."""
         if self.inverse is not None:
-            return self.settle(self.thresholded_inverse(0))
+            return self.refitted(self.thresholded_inverse(0))
         point = self.no_edges(0)
-        return self.with_edges(point, self.promising(point, self.bar(self.d))[0][: self.n_edges])
+        return self.with_edges(
+            point, self.promising(point, self.threshold(self.d))[0][: self.n_edges]
+        )
 
     def likely_rank(self, point: LatentIterate, most: int) -> int:
         """Add the eigenvalues that stand out. Far weaker ones may only be missing edges."""

@@ -2,49 +2,25 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..._estimators.covariance.moments import Moments, as_correlation
+from ..._estimators.covariance.from_rows import centred, measured
+from ..._estimators.covariance.incomplete import conditional_rows
+from ..._estimators.covariance.moments import as_correlation
 from ..._estimators.distances.remote_rows import RemoteRows
 from ..._options import check_flag
-from ..._records import saved_as
 from ..._typing import Array
-from ...exceptions import Note, counted
+from ...exceptions import counted
 from ..base import Results, per_row
 from ..regression.breakdown import Breakdown
 from ..summary import Section, number
+from .sample import Rows, Sample
 
 _MAX_OUTLIERS = 15
-
-
-@saved_as("Rows")
-@dataclass(frozen=True)
-class Rows:
-    """Which input rows were ``used``, and with ``robust=True`` how remote each of those is."""
-
-    formula: str
-    used: Array
-    index: pd.Index
-    columns: tuple[str, ...]
-    remote: RemoteRows | None
-
-    @property
-    def labels(self) -> pd.Index:
-        return self.index[self.used]
-
-
-@saved_as("Sample")
-@dataclass(frozen=True)
-class Sample:
-    """Moments with their labels. ``rows`` is None if they came from ``cov=``."""
-
-    moments: Moments
-    names: tuple[str, ...]
-    group_names: tuple[str, ...]
-    rows: Rows | None
-    notes: tuple[Note, ...]
 
 
 def strongest_pairs(matrix: Array, most: int | None = None) -> tuple[Array, Array]:
@@ -64,6 +40,11 @@ class CovarianceResults(Results):
     @abstractmethod
     def _covariance(self) -> Array:
         """The estimate on the scale of the moments' ``matrix``."""
+
+    @property
+    @abstractmethod
+    def _precision(self) -> Array:
+        """Its inverse."""
 
     @abstractmethod
     def _estimate_sections(self) -> list[Section]:
@@ -91,6 +72,39 @@ class CovarianceResults(Results):
         return self._labelled(as_correlation(self._covariance))
 
     @property
+    def precision(self) -> pd.DataFrame:
+        """The inverse of ``covariance``."""
+        return self._labelled(self._precision, -1)
+
+    @property
+    def location(self) -> pd.Series:
+        """The estimated mean of each column."""
+        if (location := self._sample.moments.location) is None:
+            raise AttributeError("This fit has no means. Fit the data in place of cov=.")
+        return pd.Series(location, pd.Index(self._sample.names), name="location", copy=True)
+
+    def score(self, newdata: Any) -> float:
+        """The mean Gaussian log-likelihood of new rows, in the data's units. Higher is better.
+
+        Parameters
+        ----------
+        newdata : DataFrame, dict or array
+            An incomplete row counts with the likelihood of the values that it has. A fit to
+            ``cov=`` knows no means, and centres the new rows at their own.
+
+        Examples
+        --------
+        >>> import robustsel as rs
+        >>> data = rs.datasets.simulate_latent(n=400, d=20).data
+        >>> train, test = data[:200], data[200:]
+        >>> rs.elemcov(train).score(test) > rs.elemcov(train, lam=1).score(test)
+        True
+        """
+        moments, X = self._sample.moments, self._sample.new_rows(newdata)[0]
+        densities = conditional_rows(centred(X, moments) / moments.units, self._precision)[1]
+        return float(np.nanmean(densities - ~np.isnan(X) @ np.log(moments.units)))
+
+    @property
     def dropped(self) -> pd.Series:
         """Marks the input rows that were left out. It is empty for a fit to ``cov=``."""
         if (rows := self._sample.rows) is None:
@@ -99,7 +113,15 @@ class CovarianceResults(Results):
 
     @property
     def _robust(self) -> bool:
-        return self._sample.rows is not None and self._sample.rows.remote is not None
+        """Whether the reports speak of outliers: if asked to look for them, or if there are any."""
+        rows = self._sample.rows
+        if rows is None or rows.remote is None:
+            return False
+        return rows.robust is True or bool(rows.remote.flagged.any())
+
+    @cached_property
+    def _measured(self) -> RemoteRows:
+        return measured(self._vetted()[1], self._sample.moments)
 
     def _vetted(self) -> tuple[Rows, RemoteRows]:
         rows = self._sample.rows
@@ -109,19 +131,25 @@ class CovarianceResults(Results):
 
     @property
     def outliers(self) -> pd.Series:
-        """With ``robust=True``, marks the flagged rows among all input rows."""
+        """Marks the flagged rows among all input rows. A fit with ``robust=False`` has none."""
         rows, remote = self._vetted()
         return per_row(remote.flagged, rows.used, rows.index, "outlier")
 
     @property
     def breakdown(self) -> Breakdown:
-        """With ``robust=True``, how many far rows the fit withstands, and how many it found."""
+        """How many far rows the fit withstands, and how many it found."""
         remote, n = self._vetted()[1], self.nobs
         tolerated = n - remote.h
-        return Breakdown((tolerated + 1) / n, remote.h, tolerated, int(remote.flagged.sum()), n)
+        return Breakdown(
+            point=(tolerated + 1) / n,
+            h=remote.h,
+            tolerated=tolerated,
+            flagged=int(remote.flagged.sum()),
+            nobs=n,
+        )
 
     def outlier_table(self, all_rows: bool = False) -> pd.DataFrame:
-        """With ``robust=True``, list the flagged rows in the data's order and by its labels.
+        """List the flagged rows in the data's order and by its labels.
 
         Parameters
         ----------
@@ -131,15 +159,18 @@ class CovarianceResults(Results):
         Returns
         -------
         DataFrame
-            ``distance`` is a multiple of the cutoff, so a row is flagged beyond 1. ``column``
-            holds the row's most extreme cell.
+            ``distance`` is a multiple of the cutoff for Gaussian data. ``robust=True`` flags all
+            rows beyond 1, and "auto" the wild ones. ``column`` holds the most extreme cell.
         """
         rows, remote = self._vetted()
+        names = rows.columns
+        if check_flag("all_rows", all_rows) and self._measured is not remote:
+            remote, names = self._measured, self._sample.names
         table = per_row(remote.distances, rows.used, rows.index, "distance").to_frame()
         columns = np.full(len(table), None)
-        columns[rows.used] = np.array(rows.columns, object)[remote.columns]
+        columns[rows.used] = np.array(names, object)[remote.columns]
         table["column"] = columns
-        return table if check_flag("all_rows", all_rows) else table[self.outliers.to_numpy()]
+        return table if all_rows else table[self.outliers.to_numpy()]
 
     def _headline(self) -> str:
         text = f"{counted(len(self._sample.names), 'column')}, {counted(self.nobs, 'row')}"
@@ -152,6 +183,7 @@ class CovarianceResults(Results):
         if sample.group_names:
             columns += f" in {counted(len(sample.group_names), 'group')}"
         scale = "correlations" if sample.moments.standardize else "covariances"
+        scale = f"rank {scale}" if sample.moments.ranked else scale
         return [
             ("Input", "a covariance matrix") if rows is None else ("Formula", rows.formula),
             ("Rows", f"{self.nobs:,}" + f" ({left_out:,} left out)" * bool(left_out)),

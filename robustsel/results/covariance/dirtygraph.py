@@ -1,18 +1,20 @@
 """The results of dirtygraph."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..._estimators.graph.dirty import DirtyGraph
-from ..._estimators.graph.dirty_tuning import DirtyGraphFit, dirty_graph_path, fit_dirty_graph
+from ..._estimators.graph.criterion import partial_correlations
+from ..._estimators.graph.dirty import DirtyGraphOptions, Given
+from ..._estimators.graph.dirty_fit import DirtyGraphFit, dirty_graph_path, fit_dirty_graph
+from ..._estimators.graph.stability import Procedure, dirty_procedure
 from ..._estimators.structured.dirty import scaled_to
 from ..._options import check_choice, check_penalty
-from ..._parallel import Workers, working
+from ..._parallel import working
 from ..._records import saved_as
 from ..._typing import Array
 from ...exceptions import Note
@@ -21,23 +23,37 @@ from ...plots.paths import path_plot
 from ..path import Path
 from ..structured.dirty import check_pair
 from ..summary import number
-from .base import Sample, strongest_pairs
-from .graph import GraphResults, partial_correlations, solver_notes
+from .base import strongest_pairs
+from .graph import CRITERIA, CURVE_NAMES, GraphResults, solver_notes
+from .sample import Sample
 
-Given = tuple[float | None, float | None]
 _PATH_EDGES = 1000
 
 
-def read_penalties(lam: Any, sample: Sample) -> Given:
+def read_penalties(lam: Any, grouped: bool) -> Given:
     """Read ``lam``. One number is the penalty on entries, with no grouped part."""
     if lam is not None and not isinstance(lam, tuple | list | np.ndarray):
         return check_penalty("lam", lam), math.inf
     first, second = check_pair(lam)
-    if sample.moments.groups is not None:
+    if grouped:
         return first, second
     if first == math.inf:
         raise ValueError("lam[0]=inf leaves only the grouped part, which needs groups=. Pass them.")
     return first, math.inf
+
+
+def fit_notes(sample: Sample, fit: DirtyGraphFit, one_number: bool) -> tuple[Note, ...]:
+    """``one_number`` says that ``lam`` was given as such."""
+    notes = solver_notes(fit.ridge, fit.converged, "Raise lam, or pass standardize=True.")
+    if len(sample.group_names) == len(sample.names):
+        notes.append(Note("Every group has one column, so there is no grouped part."))
+    elif sample.group_names and one_number:
+        text = (
+            "One number for lam penalises single entries only, so groups= has no effect. "
+            f"Pass a pair, or lam=({fit.lam[0]:g}, None) to tune the penalty on blocks."
+        )
+        notes.append(Note(text))
+    return (*sample.notes, *notes)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -67,35 +83,24 @@ class DirtyGraphResults(GraphResults):
     """A graph whose precision matrix is ``sparse + grouped``."""
 
     _fit: DirtyGraphFit
-    _tuned: bool
-
-    @classmethod
-    def _estimated(
-        cls, sample: Sample, lam: Any, penalty: str, refit: bool | None, workers: Workers
-    ) -> "DirtyGraphResults":
-        given, model = read_penalties(lam, sample), DirtyGraph(sample.moments, penalty)
-        tuned = None in given
-        fit = fit_dirty_graph(model, given, tuned if refit is None else refit, workers)
-        notes = solver_notes(fit.ridge, fit.converged, "Raise lam, or pass standardize=True.")
-        if sample.moments.groups is not None and model.blocks is None:
-            notes.append(Note("Every group has one column, so there is no grouped part."))
-        elif model.blocks is not None and lam is not None and np.ndim(lam) == 0:
-            text = (
-                "One number for lam penalises single entries only, so groups= has no effect. "
-                f"Pass a pair, or lam=({given[0]:g}, None) to tune the penalty on blocks."
-            )
-            notes.append(Note(text))
-        return cls((*sample.notes, *notes), sample, fit, tuned)
+    _options: DirtyGraphOptions
 
     def at(self, lam: Any) -> "DirtyGraphResults":
         """Return the fit at a pair of penalties, or at one ``lam`` of the :attr:`path`.
 
-        One number keeps this fit's ratio of the two. There is a refit if this fit has one.
+        One number keeps this fit's ratio of the two. The penalty and the refit are this fit's.
         """
+        sample = self._sample
         if lam is not None and np.ndim(lam) == 0:
             lam = scaled_to(self._fit.lam, check_penalty("lam", lam))
+        pair = read_penalties(lam, sample.moments.groups is not None)
+        options = replace(self._options, lam=pair, penalty=self._fit.penalty)
         with working() as workers:
-            return self._estimated(self._sample, lam, self._fit.penalty, self._refitted, workers)
+            fit = fit_dirty_graph(sample.moments, options, workers)
+        return DirtyGraphResults(fit_notes(sample, fit, one_number=False), sample, fit, options)
+
+    def _procedure(self) -> Procedure:
+        return dirty_procedure(self._options, self._fit)
 
     @property
     def _precision(self) -> Array:
@@ -112,8 +117,14 @@ class DirtyGraphResults(GraphResults):
 
     @property
     def tuning(self) -> dict[str, Any]:
-        """The ``lam``, ``penalty`` and ``refit`` that give this fit when passed as options."""
-        return {"lam": self._fit.lam, "penalty": self._fit.penalty, "refit": self._refitted}
+        """The ``lam``, ``penalty`` and other options that give this fit when passed again."""
+        fit, options = self._fit, self._options
+        tuning = {"lam": fit.lam, "penalty": fit.penalty, "refit": self._refitted}
+        if options.gamma is not None and fit.penalty != "l1":
+            tuning["gamma"] = options.gamma
+        if options.group_norm != 2:
+            tuning["group_norm"] = options.group_norm
+        return tuning
 
     @property
     def penalized_precision(self) -> pd.DataFrame:
@@ -140,16 +151,19 @@ class DirtyGraphResults(GraphResults):
     def path(self) -> EdgePath:
         """The edges and the criterion along the penalty, computed on first use."""
         fit, names = self._fit, self._sample.names
-        with working():
-            model = DirtyGraph(self._sample.moments, fit.penalty)
-            lams, scores, precisions = dirty_graph_path(model, fit)
+        with working() as workers:
+            lams, scores, precisions = dirty_graph_path(
+                self._sample.moments, self._options, fit, workers
+            )
         last = partial_correlations(precisions[-1].toarray())
         rows, columns = strongest_pairs(last, _PATH_EDGES)
         values = [partial_correlations(each.toarray())[rows, columns] for each in precisions]
         labels = [f"{names[i]} - {names[j]}" for i, j in zip(rows, columns, strict=True)]
         index = pd.Index(lams, name="lam")
         return EdgePath(
-            pd.DataFrame(values, index, labels), pd.Series(scores, index, name="EBIC"), min(fit.lam)
+            params=pd.DataFrame(values, index, labels),
+            criterion=pd.Series(scores, index, name=CURVE_NAMES[self._options.criterion]),
+            chosen=min(fit.lam),
         )
 
     def _parts(self) -> dict[str, Array]:
@@ -169,14 +183,15 @@ class DirtyGraphResults(GraphResults):
     def _facts(self) -> list[tuple[str, str]]:
         fit, edges = self._fit, self._edge_count()
         name = fit.penalty if fit.penalty == "l1" else fit.penalty.upper()
+        blocks = "blocks" if self._options.group_norm == 2 else "l-infinity blocks"
         sizes = [
             f"{number(lam, 3)} on {part}"
-            for lam, part in zip(fit.lam, ("entries", "blocks"), strict=True)
+            for lam, part in zip(fit.lam, ("entries", blocks), strict=True)
             if lam < math.inf
         ]
         if self._sample.moments.groups is not None:
             edges += f"; {np.count_nonzero(self._grouped) // 2:,} in whole blocks"
-        origin = "tuned by EBIC" if self._tuned else "given"
+        origin = f"tuned by {CRITERIA[self._options.criterion]}" if self._options.tuned else "given"
         return [
             *super()._facts(),
             ("Penalty", f"{name}, {' and '.join(sizes)} ({origin})"),

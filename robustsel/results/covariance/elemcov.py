@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..._estimators.covariance.elementary import ElementaryFit, is_definite
-from ..._estimators.covariance.elementary_tuning import loss_curves
+from ..._estimators.covariance.elementary import ElementaryFit, penalty_curves
 from ..._estimators.covariance.moments import as_correlation
+from ..._estimators.covariance.repair import is_definite
 from ..._options import check_choice
 from ..._parallel import working
 from ..._records import saved_as
+from ..._solvers.definite import cholesky, inverse
 from ..._solvers.superposition import Superposition
 from ..._typing import Array
-from ...exceptions import ConvergenceWarning, Note, counted
+from ...exceptions import ConvergenceWarning, DataError, Note, counted
 from ...plots.matrices import heat_maps, tuning_curve
 from ...plots.style import is_single, panel
 from ..summary import Section, number
@@ -40,9 +41,9 @@ def fit_notes(fit: ElementaryFit) -> list[Note]:
     notes = solver_notes(fit.solution)
     if fit.lowest is not None:
         text = (
-            "The components add up to a matrix that is not positive definite (its correlations "
-            f"have an eigenvalue of {fit.lowest:.2g}). As a repair, covariance has its low "
-            "eigenvalues raised and its variances kept; the exact zeros remain in components."
+            "The components add up to a matrix that is unfit to invert (its correlations have an "
+            f"eigenvalue of {fit.lowest:.2g}). As a repair, covariance has its low eigenvalues "
+            f"raised to about {fit.floor:.2g} and its variances kept; components is not repaired."
         )
     elif fit.structures == ("lowrank",):
         text = (
@@ -51,8 +52,8 @@ def fit_notes(fit: ElementaryFit) -> list[Note]:
         )
     elif not is_definite(fit.covariance):
         text = (
-            "The estimate is not positive definite, and a given lam with standardize=False leaves "
-            "it so. For a repair, use standardize=True."
+            "The estimate is not positive definite, and these options leave it so. For a repair, "
+            "use standardize=True and floor=None."
         )
     else:
         return notes
@@ -65,8 +66,8 @@ class MomentResults:
 
     Attributes
     ----------
-    components : tuple of arrays
-        One part per norm, each in the shape of the moment.
+    components : tuple
+        One part per norm, each with the shape and the labels of the moment.
     objective : float
         The sum of each penalty times the norm of its part.
     gap, violation : float
@@ -75,16 +76,16 @@ class MomentResults:
         Whether both are within 1e-5.
     """
 
-    components: tuple[Array, ...]
+    components: tuple[Any, ...]
     objective: float
     gap: float
     violation: float
     converged: bool
 
     @property
-    def estimate(self) -> Array:
+    def estimate(self) -> Any:
         """The sum of the components."""
-        return np.sum(self.components, axis=0)
+        return sum(self.components)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.asarray(self.estimate, dtype)
@@ -92,6 +93,10 @@ class MomentResults:
     def __repr__(self) -> str:
         parts = counted(len(self.components), "component")
         return f"<MomentResults: {parts} of shape {self.components[0].shape}>"
+
+
+class NoInverseError(DataError, AttributeError):
+    """The estimate is singular or indefinite, and so has no precision."""
 
 
 @saved_as("ElemcovResults")
@@ -105,6 +110,16 @@ class ElemcovResults(CovarianceResults):
     def _covariance(self) -> Array:
         return self._fit.covariance
 
+    @cached_property
+    def _precision(self) -> Array:
+        factor = cholesky(self._covariance) if is_definite(self._covariance) else None
+        if factor is None:
+            raise NoInverseError(
+                "This estimate is not positive definite, so it has no precision and no score. Fit "
+                "it with a floor=, or with the default structure and lam."
+            )
+        return inverse(factor)
+
     @property
     def _parts(self) -> dict[str, Array]:
         return dict(zip(self._fit.structures, self._fit.solution.parts, strict=True))
@@ -116,7 +131,7 @@ class ElemcovResults(CovarianceResults):
 
     @property
     def repaired(self) -> bool:
-        """Whether ``covariance`` had to be made positive definite."""
+        """Whether ``covariance`` had its low eigenvalues raised."""
         return self._fit.lowest is not None
 
     @cached_property
@@ -137,11 +152,12 @@ class ElemcovResults(CovarianceResults):
 
     @property
     def tuning(self) -> dict[str, Any]:
-        """``structure`` and ``lam`` as :func:`elemcov` takes them, and what chose ``lam``."""
+        """``structure``, ``lam`` and ``floor`` as :func:`elemcov` takes them, and their source."""
         structures, lams = self._fit.structures, tuple(self._fit.lams.tolist())
         return {
             "structure": structures[0] if len(lams) == 1 else structures,
             "lam": lams[0] if len(lams) == 1 else lams,
+            "floor": self._fit.floor,
             "criterion": "cv" if self._fit.tuned.any() else None,
         }
 
@@ -150,7 +166,7 @@ class ElemcovResults(CovarianceResults):
         """For each structure, the held-out error around its penalty, with the others fixed."""
         fit = self._fit
         with working() as workers:
-            curves = loss_curves(self._sample.moments, fit.structures, fit.lams, workers)
+            curves = penalty_curves(self._sample.moments, fit, workers)
         return {
             name: pd.Series(errors, pd.Index(lams, name=f"lam ({name})"), name="Held-out error")
             for name, (lams, errors) in zip(fit.structures, curves, strict=True)

@@ -2,40 +2,46 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..._estimators.covariance.moments import as_correlation
-from ..._estimators.graph.criterion import count_edges
-from ..._options import check_choice
+from ..._estimators.graph.criterion import count_edges, partial_correlations
+from ..._estimators.graph.stability import Procedure, bootstrap_edges
+from ..._estimators.resampling.procedure import Dispatch
+from ..._options import (
+    check_choice,
+    check_count,
+    check_jobs,
+    check_penalty,
+    check_progress,
+    check_seed,
+)
 from ..._solvers.definite import inverse
-from ..._typing import Array
+from ..._typing import Array, Seed
 from ...exceptions import ConvergenceWarning, Note, counted
 from ...plots.matrices import heat_map, heat_maps
 from ...plots.network import network_plot
+from ...plots.network_layout import spring_layout
 from ...plots.style import is_single, panel
 from ..summary import Section, number
 from .base import CovarianceResults, strongest_pairs
+from .edge_stability import EdgeStability, edge_stability
+from .sample import read_groups
 
 _MOST_EDGES = 15
-
-
-def partial_correlations(precision: Array) -> Array:
-    """Each pair's correlation given all other columns, with ones on the diagonal."""
-    partial = 0.0 - as_correlation(precision)
-    np.fill_diagonal(partial, 1.0)
-    return partial
+CRITERIA = {"ebic": "EBIC", "cv": "cross-validation"}
+CURVE_NAMES = {"ebic": "EBIC", "cv": "Held-out loss"}
 
 
 def solver_notes(ridge: float, converged: bool, remedy: str) -> list[Note]:
     notes = []
     if ridge:
         text = (
-            f"The sample covariance is singular, so the correlations were shrunk by {ridge:.1%} "
-            "to give the likelihood a maximum."
+            f"The sample covariance is singular or nearly so. The correlations were shrunk by "
+            f"{ridge:.1%} to give the likelihood a maximum."
         )
         notes.append(Note(text))
     if not converged:
@@ -49,11 +55,6 @@ class GraphResults(CovarianceResults):
     """A precision matrix and its graph, labelled by column and in the data's units."""
 
     @property
-    @abstractmethod
-    def _precision(self) -> Array:
-        """The estimate on the scale of the moments' ``matrix``."""
-
-    @property
     def _graph(self) -> Array:
         """The matrix whose entries off the diagonal are the edges."""
         return self._precision
@@ -65,14 +66,13 @@ class GraphResults(CovarianceResults):
     @abstractmethod
     def _tuning_plot(self, ax: Any) -> Any: ...
 
+    @abstractmethod
+    def _procedure(self) -> Procedure:
+        """What ``stability`` repeats."""
+
     @cached_property
     def _covariance(self) -> Array:
         return inverse(np.asfortranarray(np.linalg.cholesky(self._precision)))
-
-    @property
-    def precision(self) -> pd.DataFrame:
-        """The estimated inverse of the covariance matrix. It is positive definite."""
-        return self._labelled(self._precision, -1)
 
     @property
     def partial_corr(self) -> pd.DataFrame:
@@ -87,13 +87,13 @@ class GraphResults(CovarianceResults):
     @property
     def edges(self) -> pd.DataFrame:
         """A row per edge, strongest first: ``source``, ``target`` and ``partial_corr``."""
-        partial, names = partial_correlations(self._graph), pd.Index(self._sample.names)
-        rows, columns = strongest_pairs(partial)
+        sizes, names = partial_correlations(self._graph), pd.Index(self._sample.names)
+        rows, columns = strongest_pairs(sizes)
         return pd.DataFrame(
             {
                 "source": names[rows],
                 "target": names[columns],
-                "partial_corr": partial[rows, columns],
+                "partial_corr": sizes[rows, columns],
             }
         )
 
@@ -110,15 +110,99 @@ class GraphResults(CovarianceResults):
             graph.add_edge(source, target, partial_corr=size, weight=abs(size))
         return graph
 
-    def plot(self, kind: str = "overview", *, ax: Any = None) -> Any:
+    def stability(
+        self,
+        n_resamples: int = 200,
+        *,
+        alpha: float = 0.05,
+        rng: Seed = 0,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+    ) -> EdgeStability:
+        """Bootstrap each edge's frequency of selection, and an interval for its strength.
+
+        The rows that are not flagged are drawn with replacement; a fit to ``cov=`` draws Gaussian
+        rows. What the extended BIC tuned is tuned again, except the rank. What was given or
+        cross-validated stays.
+
+        Parameters
+        ----------
+        n_resamples : int
+            Number of resamples.
+        alpha : float
+            The intervals leave out this share of the resamples.
+        rng : int or Generator
+            Seed of the resamples.
+        n_jobs : int, optional
+            joblib workers; -1 is all cores. It never changes the answer.
+        progress : bool, optional
+            Show a progress bar. By default, only after two seconds.
+
+        Returns
+        -------
+        EdgeStability
+
+        Examples
+        --------
+        >>> import robustsel as rs
+        >>> fit = rs.dirtygraph(rs.datasets.simulate_latent(n=1000, d=5, rank=0).data)
+        >>> fit.stability(20).edges["frequency"].head(4).tolist()
+        [1.0, 1.0, 1.0, 1.0]
+        """
+        count = check_count("n_resamples", n_resamples)
+        if not 0 < check_penalty("alpha", alpha) < 1:
+            raise ValueError(f"alpha must lie between 0 and 1, not {alpha!r}.")
+        jobs = None if n_jobs is None else check_jobs(n_jobs)
+        draws = bootstrap_edges(
+            self._procedure(), self._sample.moments, self._graph, count, check_seed(rng),
+            Dispatch("stability", jobs, check_progress(progress)),
+        )  # fmt: skip
+        return edge_stability(draws, self.partial_corr, alpha)
+
+    def network_layout(self) -> pd.DataFrame:
+        """Positions ``x`` and ``y`` that bring related columns together.
+
+        Pass them as ``layout=`` to :meth:`plot`, to draw several graphs alike.
+        """
+        places = spring_layout(np.abs(partial_correlations(self._precision)))
+        return pd.DataFrame(places, pd.Index(self._sample.names), ["x", "y"])
+
+    def _colour_groups(self, groups: Any) -> pd.Series:
+        """Each column's group, or None. Without ``groups``, those of the fit serve."""
+        names, labels = self._sample.names, self._sample.moments.groups
+        titles = self._sample.group_names
+        if groups is not None:
+            labels, titles = read_groups(groups, names, {})
+        own = [None] * len(names) if labels is None else [titles[k] for k in labels]
+        listed = [None if title == name else title for title, name in zip(own, names, strict=True)]
+        return pd.Series(
+            pd.Categorical(listed, [t for t in dict.fromkeys(titles) if t in listed]), names
+        )
+
+    def plot(
+        self,
+        kind: str = "overview",
+        *,
+        groups: Any = None,
+        layout: Any = "spring",
+        threshold: float = 0.0,
+        ax: Any = None,
+    ) -> Any:
         """Draw the fit.
 
         Parameters
         ----------
         kind : {"overview", "network", "components", "tuning"}
-            The overview is the network beside a heat map of its partial correlations. The network
-            leaves out columns that have no edge. "components" has a heat map for each part, scaled
-            as partial correlations.
+            The overview is the network beside a heat map of its partial correlations.
+            "components" has a heat map for each part, scaled as partial correlations.
+        groups : dict, optional
+            Maps a group's name to its columns, which get one colour in the network. By default,
+            the fit's own groups.
+        layout : {"spring", "circle"}, dict or DataFrame
+            "spring" brings related columns together, and "circle" sorts them by group. Or give each
+            column's (x, y), as :meth:`network_layout` does.
+        threshold : float
+            Draw only the edges whose partial correlation is at least this in size.
         ax : Axes or sequence of Axes, optional
             One for each panel. Given only one, the overview draws the network.
 
@@ -127,8 +211,6 @@ class GraphResults(CovarianceResults):
         Axes, or the Figure if there are several panels
         """
         check_choice("kind", kind, ("overview", "network", "components", "tuning"))
-        if kind == "network" or (kind == "overview" and is_single(ax)):
-            return network_plot(self.edges, ax)
         if kind == "tuning":
             return self._tuning_plot(ax)
         if kind == "components":
@@ -136,9 +218,15 @@ class GraphResults(CovarianceResults):
             scaled = {title: part / np.outer(roots, roots) for title, part in self._parts().items()}
             parts = {title: self._labelled(part) for title, part in scaled.items()}
             return heat_maps(parts, "Share of partial correlation", ax)
+        network = partial(
+            network_plot, self.edges, np.abs(partial_correlations(self._precision)),
+            self._colour_groups(groups), layout, check_penalty("threshold", threshold),
+        )  # fmt: skip
+        if kind == "network" or is_single(ax):
+            return network(ax)
         left, right = panel(1, 2, ax)
         heat_map(self.partial_corr, "Partial correlations", ax=right)
-        return network_plot(self.edges, left).figure
+        return network(left).figure
 
     def _headline(self) -> str:
         return f"{counted(self.n_edges, 'edge')}, {super()._headline()}"

@@ -6,15 +6,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..._estimators.graph.latent import LatentFit
+from ..._estimators.covariance.from_rows import standard_rows
+from ..._estimators.covariance.incomplete import conditional_rows
+from ..._estimators.graph.factors import ROTATIONS, Factors, factors
+from ..._estimators.graph.latent import LatentFit, LatentOptions
+from ..._estimators.graph.stability import Procedure, latent_procedure
+from ..._options import check_choice
 from ..._records import saved_as
 from ..._typing import Array
 from ...exceptions import listing
 from ...plots.matrices import tuning_curve
-from ..summary import Section, number
-from .graph import GraphResults
+from ..summary import Section
+from .graph import CRITERIA, CURVE_NAMES, GraphResults
 
-_MOST_FACTORS = 10
+_MOST_FACTORS, _MOST_LOADINGS = 10, 4
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -24,7 +29,7 @@ class RankPath:
     Attributes
     ----------
     criterion, n_edges : Series
-        By rank, the extended BIC (lower is better) and the edges of the best fit found.
+        By rank, the criterion (lower is better) and the edges of the best fit found.
     chosen : int
         The rank of the fit.
     """
@@ -53,7 +58,7 @@ class LatentGraphResults(GraphResults):
     """
 
     _fit: LatentFit
-    _tuned: tuple[str, ...]
+    _options: LatentOptions
 
     @property
     def _graph(self) -> Array:
@@ -79,8 +84,14 @@ class LatentGraphResults(GraphResults):
 
     @property
     def tuning(self) -> dict[str, Any]:
-        """The ``rank`` and ``n_edges`` of the fit."""
-        return {"rank": self.rank, "n_edges": self.n_edges}
+        """The ``rank`` and ``n_edges`` of the fit, and its ``shrinkage`` if it has any."""
+        shrinkage = {"shrinkage": self._fit.shrinkage} if self._fit.shrinkage else {}
+        return {"rank": self.rank, "n_edges": self.n_edges, **shrinkage}
+
+    @property
+    def plausible_ranks(self) -> list[int]:
+        """The ranks tried whose criterion is within sampling error of the chosen one's."""
+        return self._fit.ranks[self._fit.plausible].tolist()
 
     @property
     def sparse(self) -> pd.DataFrame:
@@ -97,19 +108,91 @@ class LatentGraphResults(GraphResults):
         """The Z of ``lowrank = Z @ Z.T``, with a column per hidden variable, strongest first.
 
         These are part of the precision matrix, so they are in the inverse of the data's units and
-        are not the loadings of factor analysis. Those are ``inv(sparse) @ Z``, up to a linear
-        change of the hidden variables. Any rotation of Z fits as well.
+        are not the loadings of factor analysis. For those, see :meth:`factor_loadings`.
         """
         values = self._fit.loadings / self._sample.moments.units[:, None]
         columns = [f"latent{k + 1}" for k in range(self.rank)]
         return pd.DataFrame(values, pd.Index(self._sample.names), columns)
+
+    def _factors(self, rotation: str | None) -> Factors:
+        return factors(
+            self._graph, self._fit.loadings, check_choice("rotation", rotation, ROTATIONS)
+        )
+
+    @property
+    def _factor_names(self) -> list[str]:
+        return [f"factor{k + 1}" for k in range(self.rank)]
+
+    def factor_loadings(self, rotation: str | None = "varimax") -> pd.DataFrame:
+        """The standardised loadings of the columns on the hidden variables, strongest first.
+
+        A loading is the change in a column, in standard deviations, for one standard deviation of
+        a factor. Unless the rotation is "promax", it is also their correlation.
+
+        Parameters
+        ----------
+        rotation : {"varimax", "promax", None}
+            All fit the data equally well. "varimax" seeks uncorrelated factors that each load on
+            few columns, and "promax" lets them correlate. None gives the principal axes.
+
+        Examples
+        --------
+        >>> import robustsel as rs
+        >>> fit = rs.latentgraph(rs.datasets.simulate_latent(d=30, rank=2).data)
+        >>> fit.factor_loadings().columns.tolist()
+        ['factor1', 'factor2']
+        """
+        loadings = self._factors(rotation).loadings
+        return pd.DataFrame(loadings, pd.Index(self._sample.names), self._factor_names)
+
+    def factor_correlation(self, rotation: str | None = "promax") -> pd.DataFrame:
+        """The correlations among the factors of :meth:`factor_loadings`."""
+        names = self._factor_names
+        return pd.DataFrame(self._factors(rotation).correlation, names, names)
+
+    def factor_scores(
+        self, newdata: Any = None, *, rotation: str | None = "varimax"
+    ) -> pd.DataFrame:
+        """The expected value of each factor of :meth:`factor_loadings`, given each row.
+
+        Parameters
+        ----------
+        newdata : DataFrame, dict or array, optional
+            An incomplete row is scored from the values that it has. By default the fit's own
+            input is scored, with NaN for the rows that were flagged or left out.
+        rotation : {"varimax", "promax", None}
+            As for the loadings.
+        """
+        weights, rows = self._factors(rotation).weights, self._sample.rows
+        if newdata is not None:
+            X, index = self._sample.new_rows(newdata)
+            standard = standard_rows(X, self._sample.moments)
+            scores = conditional_rows(standard, self._precision)[0] @ weights
+            return pd.DataFrame(scores, index, self._factor_names)
+        moments = self._sample.moments
+        if rows is None or moments.scores is None:
+            raise ValueError("A fit to cov= has no rows to score. Pass newdata.")
+        own = (
+            moments.scores
+            if moments.gaps is None
+            else np.where(moments.gaps, np.nan, moments.scores)
+        )
+        fitted = rows.used.copy()
+        if rows.remote is not None:
+            fitted[fitted] = ~rows.remote.flagged
+        scores = np.full((len(fitted), self.rank), np.nan)
+        scores[fitted] = conditional_rows(own, self._precision)[0] @ weights
+        return pd.DataFrame(scores, rows.index, self._factor_names)
+
+    def _procedure(self) -> Procedure:
+        return latent_procedure(self._options, self._fit, self.n_edges)
 
     @property
     def path(self) -> RankPath:
         """The criterion and the number of edges at each rank that was tried."""
         fit, index = self._fit, pd.Index(self._fit.ranks, name="rank")
         return RankPath(
-            pd.Series(fit.criteria, index, name="EBIC"),
+            pd.Series(fit.criteria, index, name=CURVE_NAMES[self._options.criterion]),
             pd.Series(fit.edge_counts, index, name="n_edges"),
             self.rank,
         )
@@ -129,27 +212,27 @@ class LatentGraphResults(GraphResults):
         return f"rank {self.rank}, {super()._headline()}"
 
     def _facts(self) -> list[tuple[str, str]]:
+        options, shrinkage = self._options, self._fit.shrinkage
         rank, edges = (
-            "tuned by EBIC" if name in self._tuned else "given" for name in ("rank", "n_edges")
+            f"tuned by {CRITERIA[options.criterion]}" if value is None else "given"
+            for value in (options.rank, options.n_edges)
         )
+        rank += "; not determined" * (len(self.plausible_ranks) > 1)
         return [
             *super()._facts(),
             ("Rank", f"{self.rank} ({rank})"),
             ("Edges", f"{self._edge_count()} ({edges})"),
+            *([("Shrinkage", f"{shrinkage:g} of each correlation")] if shrinkage else []),
         ]
 
     def _estimate_sections(self) -> list[Section]:
         if not self.rank:
             return super()._estimate_sections()
-        loadings = self._fit.loadings[:, :_MOST_FACTORS]
-        shares = (loadings * np.linalg.solve(self._graph, loadings)).sum(axis=0)
-        links = np.abs(loadings) / np.sqrt(self._graph.diagonal())[:, None]
-        cells = [
-            (f"latent{k + 1}", number(share, 3), listing(self._sample.names[j] for j in closest))
-            for k, (share, closest) in enumerate(
-                zip(shares, np.argsort(-links.T)[:, :3], strict=True)
-            )
-        ]
-        footer = "R-squared is the share of a hidden variable's variance that the columns explain."
-        header = ["", "R-squared", "closest columns"]
+        cells = []
+        for name, loadings in self.factor_loadings().iloc[:, :_MOST_FACTORS].items():
+            largest = loadings[loadings.abs().nlargest(_MOST_LOADINGS).index]
+            listed = ", ".join(f"{column} {value:.2f}" for column, value in largest.items())
+            cells.append((str(name), f"{np.mean(loadings**2):.1%}", listed))
+        footer = "Loadings are standardised and rotated by varimax; see factor_loadings()."
+        header = ["", "variance", "largest loadings"]
         return [*super()._estimate_sections(), Section("Hidden variables", header, cells, footer)]

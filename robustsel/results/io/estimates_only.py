@@ -18,10 +18,19 @@ _VALUES = (
     "rsquared", "df_resid", "bse", "tvalues", "pvalues", "breakdown", "sparse", "grouped",
     "groups", "partial_corr", "n_edges", "shared", "objective", "repaired", "penalized_precision",
     "covariance", "correlation", "components", "precision", "edges", "lowrank", "loadings", "rank",
+    "location", "plausible_ranks",
     "family", "dispersion", "deviance", "null_deviance", "cov_type",
     "common", "whole_groups",
 )  # fmt: skip
-_METHODS = ("tidy", "cov_params", "conf_int", "ratios", "anova")
+_METHODS = (
+    "factor_loadings",
+    "factor_correlation",
+    "tidy",
+    "cov_params",
+    "conf_int",
+    "ratios",
+    "anova",
+)
 
 
 def _answers(fit: Any) -> dict[str, Any]:
