@@ -130,16 +130,21 @@ def moderate(
     prior_variance: float,
     prior_df: float,
     least: float,
+    usual: float,
 ) -> None:
     """Turn ``squares`` into squared normal scores, against their level's other rows and a prior.
 
-    No variance is taken to be below ``least``.
+    No variance is taken to be below ``least``. On few degrees of freedom the t distribution would
+    excuse gross errors, so beyond the ``usual`` variance its tail is held to an exponential one.
     """
     for i in range(len(squares)):
         inside = shares[i] > 0.0
         df = prior_df + max(dfs[codes[i]] - inside, 0.0)
         others = prior_df * prior_variance + max(sums[codes[i]] - squares[i] * inside, 0.0)
-        ratio = squares[i] / max(others, least * df, 1e-300)
+        square = squares[i]
+        ratio = square / max(others, least * df, 1e-300)
         # Pade's approximation spares most rows the logarithm.
         log = ratio * (6.0 + ratio) / (6.0 + 4.0 * ratio) if ratio < 0.5 else np.log1p(ratio)
         squares[i] = max(df - 0.5, 0.0) * log
+        if ratio > 1.0:
+            squares[i] = max(squares[i], 2.0 * np.sqrt(min(ratio * df, square / usual)) - 2.0)

@@ -58,6 +58,8 @@ def compare(*fits: Any, names: Sequence[str] | None = None, stars: bool = False)
         values, errors = zip(*(column.get(term, ("", "")) for column in columns), strict=True)
         rows += [(term, *values)] + [("", *errors)] * any(errors)
     rows += zip(_TOTALS, *map(_totals, fits), strict=True)
+    absorbed = [", ".join(getattr(fit, "fixed_effects", ())) for fit in fits]
+    rows += [("Fixed effects", *absorbed)] * any(absorbed)
     footer = "Standard errors are in brackets."
     if stars:
         footer += " " + ", ".join(f"{'*' * k} p < {p}" for k, p in enumerate(_STAR_LEVELS, 1)) + "."

@@ -48,6 +48,7 @@ def test_the_summary_names_the_factors_and_clusters():
     assert "unit (40), year (6)" in text
     assert "clustered by unit (40)" in text
     assert "Intercept" not in text
+    assert "unit, year" in str(rs.compare(rs.ltsreg("y ~ x1", DATA), rs.ltsreg(FORMULA, DATA)))
 
 
 def test_leverage_is_measured_within_the_levels():

@@ -5,7 +5,7 @@ import numpy as np
 from ..._typing import Array
 from ..shared.scaling import MAD_TO_SD
 from .panel import Panel
-from .polish import less_middles, median_effects, ordinary_middles, polished_spread
+from .polish import end_of_tail, less_middles, median_effects, ordinary_middles, polished_spread
 from .within import ROUGH
 
 CUTOFF = 3.0  # robust standard deviations; rows beyond it are judged again later
@@ -48,6 +48,8 @@ def _commonest(values: Array, codes: Array, reach: float, usual: float, limits: 
 
 def _error_scale(resid: Array, panel: Panel, pairs: tuple[Array, Array]) -> float:
     one, other = pairs
+    if panel.ties.count > 1 and (varying := panel.varying[one]).any():
+        one, other = one[varying], other[varying]
     variances = 1 / panel.weights[one] + 1 / panel.weights[other]
     gaps, scale = np.abs(resid[one] - resid[other]) / np.sqrt(variances), np.inf
     for _ in range(5):  # a bad row spoils two differences, so their median alone is too large
@@ -80,4 +82,6 @@ def agreeing_rows(resid: Array, panel: Panel, pairs: tuple[Array, Array], remote
     if len(rows := np.flatnonzero(divided[codes] & (unusual[codes] | ~remote))):
         chosen = rows[_commonest(resid[rows], codes[rows], reach, usual, limits)]
         centers[codes[chosen]], remote[chosen] = resid[chosen], False
-    return near()
+    sizes = np.abs(resid - centers[codes]) * panel.root_weights
+    # Without their tail, the kept rows would show too little of any skew or unequal spread.
+    return (sizes <= end_of_tail(sizes[~remote], reach)) & ~remote

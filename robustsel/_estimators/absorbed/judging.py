@@ -38,11 +38,13 @@ class WithinJudge:
     def __init__(self, panel: Panel, slopes: Array, unequal: bool, workers: Workers) -> None:
         self.panel, self.unequal, self.workers = panel, unequal, workers
         self.fitter = WithinFitter(panel, slopes)
+        self.varying = panel.varying if panel.ties.count > 1 else True
         self.noisy = [np.zeros(len(sizes), bool) for sizes in panel.sizes]
 
     def _scores(self, fit: WithinFit, trusted: Array | bool) -> Array:
         panel, scores, moderated = self.panel, fit.errors**2, False
-        shares = fit.df_shares if trusted is True else fit.df_shares * trusted
+        # Levels that stay at one value, such as 0, say nothing of how much the others vary.
+        shares = fit.df_shares * (trusted & self.varying)
         for codes, noisy in zip(panel.factors, self.noisy, strict=True) if self.unequal else ():
             if noisy.any():
                 scores /= noisy_level_variances(scores, fit.kept, codes, noisy)[codes]

@@ -78,6 +78,13 @@ class Panel:
     def root_weights(self) -> Array:
         return np.sqrt(self.weights)
 
+    @cached_property
+    def varying(self) -> Array:
+        """Marks the rows of the first factor's levels in which the response ever changes."""
+        codes, example = self.factors[0], np.empty(len(self.sizes[0]))
+        example[codes] = self.data[-1]
+        return (np.bincount(codes, self.data[-1] != example[codes]) > 0)[codes]
+
     def for_model(self, values: Array) -> Array:
         """Give each of the model's rows its value here, and a singleton 0."""
         return np.append(values, np.zeros(1, values.dtype))[self.places]

@@ -10,6 +10,7 @@ from ..shared.scaling import MAD_TO_SD
 from .panel import Panel
 
 _REMOTE = 3.5  # robust standard deviations, which one Gaussian cell in 2,000 exceeds
+_SHELLS = 2 ** (np.arange(-1, 6) / 2)
 
 
 def level_middles(values: Array, codes: Array, sizes: Array) -> tuple[Array, Array]:
@@ -61,6 +62,19 @@ def within_distances(panel: Panel) -> tuple[Array, Array]:
     return np.maximum(largest, np.sqrt(total) - math.sqrt(len(panel.data) - 1)), sizes
 
 
+def end_of_tail(sizes: Array, cutoff: float) -> float:
+    """Raise ``cutoff``, up to fourfold, for as long as the sizes beyond it thin out.
+
+    Outliers are set apart by a gap, and a heavy tail is not.
+    """
+    edges = cutoff * _SHELLS
+    shells = edges.searchsorted(sizes[sizes > edges[0]])
+    counts = np.bincount(shells, minlength=len(edges) + 1)[1:-1]
+    before, within, after = counts[:-2], counts[1:-1], counts[2:]
+    thinning = (within < 0.8 * before) & (after < 0.8 * within) & (within >= 3)
+    return float(edges[1 + np.argmin(np.append(thinning, False))])
+
+
 def remote_rows(distances: Array, panel: Panel) -> Array:
     """Mark the rows with remote predictors: at most a quarter, and never a whole level."""
     codes, sizes = panel.factors[0], panel.sizes[0]
@@ -70,7 +84,7 @@ def remote_rows(distances: Array, panel: Panel) -> Array:
         distances = (
             distances / (widths / 2).clip(1.0, max(np.quantile(widths, 0.8), 1.0) ** 2)[codes]
         )
-    remote = distances > _REMOTE
+    remote = distances > end_of_tail(distances, _REMOTE)
     if 4 * np.count_nonzero(remote) > panel.n:
         remote = distances > np.quantile(distances, 0.75)
     for codes, sizes in zip(panel.factors, panel.sizes, strict=True):

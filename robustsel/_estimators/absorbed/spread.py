@@ -14,10 +14,12 @@ from ..._kernels.levels import level_squares, moderate
 from ..._typing import Array
 from ..shared.subsampling import evenly_spaced
 
-_PRIOR_DFS = np.array([2.0, 3.0, 4.5, 7.0, 11.0, 18.0, 30.0, 60.0])[:, None]
+_PRIOR_DFS = np.array([1.3, 2.0, 3.0, 4.5, 7.0, 11.0, 18.0, 30.0, 60.0])[:, None]
 _MOST_LEVELS = 500
-# A level that hardly varies must not make its one change an outlier, nor set the prior.
-_QUIETEST = 0.05
+_QUIETEST = 0.05  # of the median variance, so that levels that hardly vary do not set the prior
+# Of the pooled variance. An error that is ordinary in most levels cannot harm the fit, however
+# quiet its own level is.
+_HARMLESS = 0.25
 _CROWDING_LEVEL = 0.2  # levels in a panel that chance alone may mark as crowded
 _QUARTILE_RATIO = 1.705  # the upper quartile of absolute Gaussian errors over their median
 _NOISIEST = 10.0  # a level that is wider still than the others is taken for gross errors
@@ -69,7 +71,9 @@ def pool(squares: Array, shares: Array, floor: float) -> None:
     ``shares`` is each row's share of the residual degrees of freedom, and 0 unless it is kept.
     """
     sums, dfs = np.array([[squares @ shares], [shares.sum()]])
-    moderate(squares, shares, np.zeros(len(squares), np.intp), sums, dfs, 0.0, 0.0, floor**2)
+    moderate(
+        squares, shares, np.zeros(len(squares), np.intp), sums, dfs, 0.0, 0.0, floor**2, np.inf
+    )
 
 
 def moderate_by_level(
@@ -80,8 +84,9 @@ def moderate_by_level(
     level_squares(squares, shares, codes, sums, dfs)
     if (prior := fit_prior(sums, dfs, floor)) is None:
         return False
-    least = max(_QUIETEST * prior.variance, floor**2)
-    moderate(squares, shares, codes, sums, dfs, prior.variance, prior.df, least)
+    pooled = max(sums.sum() / dfs.sum(), floor**2)
+    least = max(_HARMLESS * pooled, floor**2)
+    moderate(squares, shares, codes, sums, dfs, prior.variance, prior.df, least, pooled / 2)
     return True
 
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from ..._kernels.levels import studentize
 from ..._kernels.linear import add_rows, cholesky, inverse_root, leverages, solve
 from ..._typing import Array
 from .panel import Panel
+from .polish import end_of_tail
 
 ROUGH = 1e-7
 _ENOUGH = 3e-3  # of the residuals' size, which is all that a flag can depend on
@@ -42,9 +44,10 @@ class WithinFit:
     def typical_leverage(self) -> float:
         return max(len(self.slopes), 1) / np.count_nonzero(self.kept)
 
-    @property
+    @cached_property
     def remote(self) -> Array:
-        return self.leverage > rare_chi_squared(len(self.slopes)) / np.count_nonzero(self.kept)
+        distances = np.sqrt(self.leverage * np.count_nonzero(self.kept))
+        return distances > end_of_tail(distances, math.sqrt(rare_chi_squared(len(self.slopes))))
 
 
 class WithinFitter:
