@@ -16,7 +16,8 @@ import numpy as np
 from harness import show
 
 import robustsel as rs
-from robustsel.datasets import StructuredSample, simulate_sparse, simulate_tasks
+from robustsel.datasets import simulate_sparse, simulate_tasks
+from robustsel.datasets.structured_study import StructuredSample
 
 FIRST_SEED = 1000
 QUIET = {"progress": False, "n_jobs": 1}

@@ -18,6 +18,7 @@ TOLERANCE = 1e-8
 _ROUGH = 1e-2  # enough to see which columns are missing
 _ACCEPTED = 1e-6
 _PIVOTS_PER_COLUMN = 200
+_COLUMNS_PER_PIVOT = 30  # of a basis, for each pivot between two careful refreshes
 _ALL_AT_ONCE = 64
 
 
@@ -80,7 +81,7 @@ class SimplexSelector(Selector):
         super().__init__(X if weights is None else X / weights[:, None], y, L1())
         p, n = X.shape
         self.source = self.X @ self.X.T / n if p <= n else self.X
-        self.lam = -np.inf
+        self.lam, self.careful = -np.inf, False
 
     def _restart(self) -> None:
         p, room = len(self.X), min(self.X.shape) + 1
@@ -96,12 +97,23 @@ class SimplexSelector(Selector):
         )
 
     def _solve(self, lam: float) -> SelectorSolution:
+        solution = self._follow(lam)
+        if not solution.converged and not self.careful:
+            # On nearly collinear columns, such as spectra, a few updates spoil the inverse.
+            self.lam, self.careful = -np.inf, True
+            solution = self._follow(lam)
+        return solution
+
+    def _follow(self, lam: float) -> SelectorSolution:
         if lam > self.lam:
             self._restart()
         # The last stretch to 0 is one straight line, on which all constraints close at once.
         target, going = max(lam, 1e-9 * self.highest), True
         most = int(np.clip(2e9 / self.X.size, 20, 200))
-        for _ in range(1 + _PIVOTS_PER_COLUMN * min(self.X.shape) // most):
+        left = most + _PIVOTS_PER_COLUMN * min(self.X.shape)
+        while left > 0:
+            most = 1 + self.size // _COLUMNS_PER_PIVOT if self.careful else most
+            left -= most
             self.size, self.lam, going = pivot(
                 self.basis,
                 self.source,

@@ -50,6 +50,10 @@ def _folds(form: TaskForm, seed: int) -> Iterator[tuple[Tasks, Tasks, Array]]:
         yield train, test, np.concatenate([r[out] for r, out in zip(form.rows, held, strict=True)])
 
 
+def least_error(squares: Array) -> int:
+    return int(squares.mean(axis=1).argmin())
+
+
 class CrossValidation:
     """Folds that depend on the seed and on the rows' content, and not on their order."""
 
@@ -58,7 +62,7 @@ class CrossValidation:
         self.scored = scored_rows([fold[:2] for fold in self.folds], form.bounds)
 
     def descend(
-        self, path: Callable[[Tasks], Iterator[Array]], choose: Callable[[Array], int]
+        self, path: Callable[[Tasks], Iterator[Array]], choose: Callable[[Array], int] = least_error
     ) -> Trial:
         """Follow ``path`` in each fold, until the fits plainly follow the noise or stop changing.
 
@@ -89,7 +93,7 @@ class CrossValidation:
         """Whether no column is left to enter. For each reference column, one is redundant."""
         return np.count_nonzero(coef == 0) <= len(self.form.data.references) * coef.shape[1]
 
-    def curve(self, lams: Sequence[float], trial: Trial) -> Array:
+    def curve(self, lams: Sequence[float], losses: Array) -> Array:
         """The penalties that were tried, over their root mean squared errors."""
         with np.errstate(over="ignore"):
-            return np.array([lams[: len(trial.losses)], np.sqrt(trial.losses) * self.form.unit])
+            return np.array([lams[: len(losses)], np.sqrt(losses) * self.form.unit])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
 
@@ -80,10 +81,10 @@ def _noise_quantile(solver: Selector, order: Array, seed: int) -> float:
 
 
 def _cross_validate(
-    form: TaskForm, options: DantzigOptions, highest: float, seed: int
+    form: TaskForm, options: DantzigOptions, solver: Selector, seed: int
 ) -> tuple[float, Array]:
     """Return the penalty of least held-out error, with the refit if there is one, and the curve."""
-    lams = (highest or 1.0) * form.unit * FALL ** np.arange(MOST_STEPS)
+    lams = (solver.highest or 1.0) * (1 + 1e-9) * form.unit * FALL ** np.arange(MOST_STEPS)
 
     def path(train: Tasks) -> Iterator[Array]:
         fits = follow_selector(form, form_selector(form, options.norm, train), lams)
@@ -94,16 +95,22 @@ def _cross_validate(
                 return
             yield least_squares_on(X, y, support)[0][:, None] if options.refit else coef
 
+    def solved(step: int) -> bool:
+        return solver.solve(lams[step] / form.unit).converged
+
     validation = CrossValidation(form, seed)
-    trial = validation.descend(path, lambda squares: int(squares.mean(axis=1).argmin()))
-    return float(lams[trial.best]), validation.curve(lams.tolist(), trial)
+    losses = validation.descend(path).losses
+    # Far down a nearly singular path, rounding can defeat the solver on all rows too.
+    losses = losses[: len(list(takewhile(solved, range(len(losses)))))]
+    best = next(filter(solved, np.argsort(losses, kind="stable")))
+    return float(lams[best]), validation.curve(lams.tolist(), losses)
 
 
 def fit_dantzig(form: TaskForm, options: DantzigOptions, seed: int) -> DantzigFit:
     X, y = form.tasks.X[0], form.tasks.Y[0][0]
     solver, lam, noise, curve = form_selector(form, options.norm), options.lam, None, None
     if lam is None and options.criterion == "cv":
-        lam, curve = _cross_validate(form, options, solver.highest, seed)
+        lam, curve = _cross_validate(form, options, solver, seed)
     elif lam is None:
         noise = max(noise_level(X, y, form.free), 1e-8) * form.unit
         lam = noise * _noise_quantile(solver, form.row_orders()[0], seed)

@@ -12,7 +12,7 @@ from ..._solvers.dirty import TOLERANCE, DirtySolver, Parts, group_gradients
 from ..._solvers.tasks import Tasks
 from ..._typing import Array
 from ..regression.folds import within_one_error
-from .cross_validation import FALL, MOST_STEPS, CrossValidation, Trial
+from .cross_validation import FALL, MOST_STEPS, CrossValidation, Trial, least_error
 from .pooling import pool_tasks
 from .task_form import TaskForm
 
@@ -149,9 +149,9 @@ class DirtyModel:
 
         A concave fit hardly changes over a range of penalties, where the least error is chance.
         """
-        losses = squares.mean(axis=1)
         if self.options.penalty == "l1":
-            return int(losses.argmin())
+            return least_error(squares)
+        losses = squares.mean(axis=1)
         close = np.flatnonzero(losses <= _TIE * losses.min())
         return int(close[within_one_error(squares[close])])
 
@@ -175,7 +175,7 @@ class DirtyModel:
             for ray, trial in zip(rays, trials, strict=True)
             if trial.losses.min() <= least * (1 + 1e-6)
         )
-        curve = validation.curve([min(pair) for pair in ray], trial)
+        curve = validation.curve([min(pair) for pair in ray], trial.losses)
         return ray[trial.best], curve, trial.resid
 
 

@@ -6,14 +6,19 @@ They are (rows, responses), in the user's units, and multiplied by the roots of 
 import numpy as np
 
 from ..._parallel import Workers
+from ..._solvers.tasks import Tasks
 from ..._typing import Array
 from ..regression.problem import Regression
 from ..shared.scaling import CELL_LIMIT, MAD_TO_SD
-from .dirty import DirtyModel, DirtyOptions
+from .dirty import DirtyModel, DirtyOptions, scaled_to
 from .pooling import pool_tasks
 from .task_data import TaskData
-from .task_form import task_form
+from .task_form import TaskForm, partial_out, task_form
 
+_MCP = DirtyOptions(lam=(None, None), penalty="mcp", max_norm=False)
+# Widths of the Cauchy weights at each step, in robust standard deviations, and the penalty as a
+# share of the universal one. Both were chosen on the wide tasks of benchmarks/structured_robust.py.
+_WIDTHS, _PENALTY = (1.0,) * 16 + (2.0,) * 4, 0.9
 _PRIOR_ROWS = 10  # a task's scale is drawn towards the typical one as if by this many rows
 
 
@@ -44,19 +49,60 @@ def pooled_errors(data: TaskData, kept: Array) -> Array:
     return _by_task(data, pool_tasks(form, 0 * every, every).params)
 
 
+def _with_residuals(errors: Array, form: TaskForm, resids: list[Array]) -> Array:
+    """Replace the errors of the form's rows by working residuals."""
+    weights = form.data.weights
+    typical = 1.0 if weights is None else np.sqrt(weights[np.concatenate(form.rows)].mean())
+    for rows, resid, units in zip(
+        form.rows, resids, np.split(form.y_units, len(resids)), strict=True
+    ):
+        errors[rows] = resid.T * units * typical
+    return errors
+
+
 def held_out_errors(
     data: TaskData, kept: Array, seed: int, workers: Workers
 ) -> tuple[Array, Array]:
     """Each row's error under a tuned MCP fit that did not see it, and that fit's columns."""
     form = task_form(data, kept)
-    model = DirtyModel(form, DirtyOptions(lam=(None, None), penalty="mcp", max_norm=False))
+    model = DirtyModel(form, _MCP)
     pair, _, held_out = model.tune(seed, workers)
     params = form.params(next(model.follow([pair])).coef)
-    errors = _by_task(data, params)
-    typical = 1.0 if data.weights is None else np.sqrt(data.weights[kept].mean())
-    for rows, units in zip(form.rows, np.split(form.y_units, len(form.rows)), strict=True):
-        errors[rows] = held_out.T[rows] * units * typical
-    return errors, np.count_nonzero(params, axis=1) > 0
+    resids = [held_out[:, rows] for rows in form.rows]
+    return _with_residuals(_by_task(data, params), form, resids), np.count_nonzero(
+        params, axis=1
+    ) > 0
+
+
+def reweighted_errors(data: TaskData, kept: Array) -> Array:
+    """Errors under an M-estimate of all tasks, which finds effects that no task can alone.
+
+    Each step is a weighted MCP fit. Its penalty follows the weighted residuals down, so that the
+    strongest effects enter before any wild row can be fitted.
+    """
+    form = task_form(data, kept)
+    # A task with many wild rows would pass for a noisy one, so all tasks get one unit.
+    responses = [Y * (unit / form.unit) for Y, unit in zip(form.tasks.Y, form.y_units, strict=True)]
+    model, tasks = DirtyModel(form, _MCP), Tasks(form.tasks.X, responses)
+    universal = np.sqrt(2 * np.log(len(form.columns) + 1) / tasks.n) * form.unit
+    free = form.free_blocks() or [np.ones((form.free, len(rows))) for rows in form.rows]
+    resids = [Y - np.median(Y) * data.intercept for Y in tasks.Y]
+    for width in _WIDTHS:
+        sizes = np.abs(np.hstack(resids))
+        limit = width * MAD_TO_SD * np.median(sizes) + 1e-9
+        weights = 1 / (1 + (sizes[0] / limit) ** 2)
+        weights /= weights.mean()
+        roots = np.split(np.sqrt(weights), np.cumsum([len(rows) for rows in form.rows])[:-1])
+        blocks = [np.vstack(own) * root for *own, root in zip(tasks.X, tasks.Y, roots, strict=True)]
+        for block, own, root in zip(blocks, free, roots, strict=True):
+            partial_out(block, own * root)
+        weighted = Tasks([block[:-1] for block in blocks], [block[-1:] for block in blocks])
+        lam = _PENALTY * universal * np.sqrt(np.mean((weights * sizes) ** 2))
+        coef = next(model.follow([scaled_to((1.0, np.sqrt(model.top)), lam)], weighted, 1e-2)).coef
+        resids = [R / root for R, root in zip(weighted.residuals(coef), roots, strict=True)]
+    ratios = form.unit / form.y_units
+    resids = [R * ratio for R, ratio in zip(resids, ratios, strict=True)]
+    return _with_residuals(_by_task(data, form.params(coef * ratios)), form, resids)
 
 
 def standardized(errors: Array, flagged: Array, row_sets: list[Array]) -> Array:
@@ -66,7 +112,9 @@ def standardized(errors: Array, flagged: Array, row_sets: list[Array]) -> Array:
     with np.errstate(over="ignore"):
         scores = np.clip(errors / unit, -CELL_LIMIT, CELL_LIMIT)
     for rows in row_sets:
-        kept = scores[rows[~flagged[rows]]]
+        kept = np.abs(scores[rows[~flagged[rows]]])
+        if len(row_sets) > 1:  # or a few missed outliers would hide their task's others
+            kept = np.minimum(kept, 2.5 * max(1.0, MAD_TO_SD * np.median(kept)))
         prior = _PRIOR_ROWS if len(row_sets) > 1 else 0
         scores[rows] /= np.sqrt((np.sum(kept**2, axis=0) + prior) / (len(kept) + prior)) + 1e-9
     return scores

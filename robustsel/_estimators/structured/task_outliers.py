@@ -14,12 +14,13 @@ from ..._typing import Array
 from ..pmreg.fit import PMOptions, fit_pmreg
 from ..regression.problem import Problem, Regression, prepare
 from ..regression.refit import RobustFit
-from ..shared.scaling import MAD_TO_SD
+from ..shared.scaling import MAD_TO_SD, robust_location_scale
 from .influence import moves_estimate
 from .task_data import TaskData
-from .task_errors import errors_of, held_out_errors, pooled_errors, standardized
+from .task_errors import errors_of, held_out_errors, pooled_errors, reweighted_errors, standardized
 
 _ROUNDS = 3
+_FAR = 3.0  # robust standard deviations
 _CLUSTER = 0.04  # a share of remote rows that Gaussian predictors rarely give
 _FEWEST_ALONE = 3  # rows, to have a majority and a row to spare
 _ENOUGH_ALONE = 20  # rows; in fewer, a chance alignment often makes good rows look wild
@@ -33,6 +34,13 @@ class TaskFlags(RobustFit):
 
     task_bounds: Array
     task_capped: Array
+
+
+def _far_clusters(columns: Array) -> Array:
+    """Mark the rows far out in a column that has many such, as they could set its slope."""
+    centres, spreads, tied = robust_location_scale(columns)
+    far = np.abs(columns[~tied] / 2 - centres[~tied, None] / 2) > spreads[~tied, None] * _FAR / 2
+    return far[far.mean(axis=1) > _CLUSTER].sum(axis=0) > 0
 
 
 class _OutlierSearch:
@@ -74,7 +82,7 @@ class _OutlierSearch:
             self.capped[k] = any(fit.capped for fit in fits)
             if not problem.narrow:
                 excess = np.sqrt(problem.remoteness) - np.median(np.sqrt(problem.remoteness))
-                self.remote[rows] = excess > 3 * MAD_TO_SD * np.median(np.abs(excess))
+                self.remote[rows] = excess > _FAR * MAD_TO_SD * np.median(np.abs(excess))
 
     def all_together(self, alone: Array) -> None:
         """Judge the rows under common slopes: as they are, and then about their task's median.
@@ -114,6 +122,25 @@ class _OutlierSearch:
                 flagged[rows] = wanted[rows]
         return flagged
 
+    def _judged(self, suspects: Array) -> Array:
+        """Let pmreg judge the errors of all tasks as one sample."""
+        outliers, ones = np.zeros((len(suspects)), bool), np.ones((len(suspects), 1))
+        for scores in standardized(self.errors, suspects, self.row_sets).T:
+            location = Regression(X=ones, y=scores, intercept=True, bounds=np.array([1]))
+            outliers |= self._pmreg(prepare(location)).flagged
+        return self._sparing(outliers, self.flagged)
+
+    def reweight_together(self) -> None:
+        """Add the flags of a sparse M-estimate of all tasks."""
+        data = replace(self.data, standardize=True, exact=False)
+        self.remote |= _far_clusters(data.X.T[int(data.intercept) :])
+        self.errors = reweighted_errors(
+            data, ~self._sparing(self.flagged | self.remote, self.flagged)
+        )
+        sizes = np.abs(self.errors[:, 0])
+        outliers = self._judged(sizes > _FAR * MAD_TO_SD * np.median(sizes))
+        self.flagged = self._sparing(self.flagged | outliers, self.flagged)
+
     def judge_again(self, mixed: bool) -> None:
         """Judge the errors of a model of all tasks, without the suspects, until flags settle."""
         data = replace(self.data, standardize=True, exact=False)
@@ -125,11 +152,7 @@ class _OutlierSearch:
                 self.errors, self.active = held_out_errors(
                     data, ~self.flagged, self.seed, self.workers
                 )
-            outliers, ones = np.zeros(len(data.X), bool), np.ones((len(data.X), 1))
-            for scores in standardized(self.errors, self.flagged, self.row_sets).T:
-                location = Regression(X=ones, y=scores, intercept=True, bounds=np.array([1]))
-                outliers |= self._pmreg(prepare(location)).flagged
-            outliers = self._sparing(outliers, self.flagged)
+            outliers = self._judged(self.flagged)
             if np.array_equal(outliers, self.flagged):
                 break
             self.flagged = outliers
@@ -163,6 +186,8 @@ def search_outliers(data: TaskData, seed: int, workers: Workers) -> TaskFlags:
     if len(alone) < len(sizes) or (auto and mixed):
         search.all_together(alone)
     doubtful = not search.sharp and all(fit.scale > 0 for fit in search.fits)
+    if doubtful and several and not mixed:
+        search.reweight_together()
     # A search in wide data can miss a cluster of bad leverage points, so those are suspects.
     if doubtful and (not auto or mixed or search.remote.mean() > _CLUSTER or search.matters()):
         search.judge_again(mixed)

@@ -68,17 +68,17 @@ def _stepwise_error(X: Array, y: Array) -> float:
     return total / len(y)
 
 
-def _confirmed(X: Array, y: Array, suspect: Array, used: Array, intercept: bool) -> Array:
-    """For the suspects that a fit to the other rows misses widely, the squared errors.
-
-    They are in units of the other rows' variance, and 0 for every other row.
-    """
+def _confirmed(
+    X: Array, y: Array, suspect: Array, used: Array, intercept: bool
+) -> tuple[Array, float]:
+    """Return the errors of the suspects that a fit to the other rows misses widely, 0 for any
+    other row, and the root of that fit's sum of squares."""
     data = np.vstack([X, y])
     clean, rest = data.compress(~suspect, 1), data.compress(suspect, 1)
     means, spreads = centre_and_measure([clean], intercept)
     wild, n = np.zeros(len(y)), clean.shape[1]
     if not spreads[-1]:
-        return wild
+        return wild, 0.0
     constant = spreads == 0
     spreads[constant] = 1.0
     clean = clean / spreads[:, None] * ~constant[:, None]
@@ -98,8 +98,9 @@ def _confirmed(X: Array, y: Array, suspect: Array, used: Array, intercept: bool)
     variance = rss / df
     if (excess > _WILD**2 * variance).any() and len(columns) < len(X):
         variance = max(variance, _stepwise_error(clean[:-1], clean[-1]))
-    wild[suspect] = np.where(excess > _WILD**2 * variance, excess / variance, 0.0)
-    return wild
+    with np.errstate(over="ignore"):
+        wild[suspect] = np.where(excess > _WILD**2 * variance, np.sqrt(excess) * spreads[-1], 0.0)
+    return wild, float(np.sqrt(df * variance) * spreads[-1])
 
 
 def wild_rows(form: TaskForm, params: Array) -> Array:
@@ -113,7 +114,9 @@ def wild_rows(form: TaskForm, params: Array) -> Array:
     errors = np.zeros(data.Y.shape)
     coef = params[form.columns] * form.x_units[form.columns, None] / form.y_units
     resids, task = form.tasks.residuals(coef), 0
-    for X, Y, R, rows in zip(form.tasks.X, form.tasks.Y, resids, form.rows, strict=True):
+    others = np.concatenate([np.linalg.norm(R, axis=1) for R in resids]) * form.y_units
+    designs = zip(form.tasks.X, form.tasks.Y, resids, form.rows, strict=True)
+    for number, (X, Y, R, rows) in enumerate(designs):
         if len(rows) < _FEWEST_ROWS:
             task += len(Y)
             continue
@@ -127,10 +130,13 @@ def wild_rows(form: TaskForm, params: Array) -> Array:
             if scores.max() > 1:
                 suspect = scores > max(0.7, np.quantile(scores, 1 - _MOST_SUSPECTS))
                 raw, intercept = data.X.T[form.columns[:, None], rows], data.intercept
-                if data.weights is not None:
-                    root = np.sqrt(data.weights[rows] / data.weights[rows].max())
+                if form.roots:
+                    root = form.roots[number]
                     raw = np.vstack([raw, np.ones((int(intercept), len(rows)))]) * root
                     observed, intercept = observed * root, False
-                errors[rows, response] = _confirmed(raw, observed, suspect, used, intercept)
-    driven = errors.sum(axis=0) > np.sum(errors == 0, axis=0)
-    return errors[:, driven].sum(axis=1) > 0
+                found = _confirmed(raw, observed, suspect, used, intercept)
+                errors[rows, response], others[task - 1] = found
+    if not errors.any():
+        return np.zeros(len(errors), bool)
+    others = np.hypot.reduce(others.reshape(len(form.rows), -1))
+    return np.count_nonzero(errors[:, np.hypot.reduce(errors) > others], axis=1) > 0
