@@ -112,9 +112,7 @@ def standardized(errors: Array, flagged: Array, row_sets: list[Array]) -> Array:
     with np.errstate(over="ignore"):
         scores = np.clip(errors / unit, -CELL_LIMIT, CELL_LIMIT)
     for rows in row_sets:
-        kept = np.abs(scores[rows[~flagged[rows]]])
-        if len(row_sets) > 1:  # or a few missed outliers would hide their task's others
-            kept = np.minimum(kept, 2.5 * max(1.0, MAD_TO_SD * np.median(kept)))
+        kept = scores[rows[~flagged[rows]]]
         prior = _PRIOR_ROWS if len(row_sets) > 1 else 0
         scores[rows] /= np.sqrt((np.sum(kept**2, axis=0) + prior) / (len(kept) + prior)) + 1e-9
     return scores
