@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, TypeVar
 
 import scipy.linalg  # noqa: F401  (loads the BLAS that numba calls, so that it is limited too)
@@ -63,14 +63,18 @@ class Workers:
     """
 
     def __init__(self, n_jobs: int = 1, progress: bool | None = False, title: str = "") -> None:
-        self.count = n_jobs if n_jobs > 0 else max(1, _usable_cores() + 1 + n_jobs)
-        self.title = title
+        self.n_jobs, self.title = n_jobs, title
         self.bar: Any = None
         self.disable = False if progress else None  # to tqdm, None means only on a terminal
         self.steps = 0
         wait = {True: 0.0, None: _QUIET_SECONDS, False: float("inf")}[progress]
         # Compiling is not the fit's own time, and announces itself.
         self.show_at = time.perf_counter() + wait - compile_seconds()
+
+    @cached_property
+    def count(self) -> int:
+        """Counting the cores reads files, which a small fit is spared."""
+        return self.n_jobs if self.n_jobs > 0 else max(1, _usable_cores() + 1 + self.n_jobs)
 
     def tick(self, stage: str) -> None:
         """Count one finished step."""
