@@ -39,6 +39,12 @@ def check_penalty(name: str, value: Any, positive: bool = False) -> float:
     return float(value)
 
 
+def check_share(name: str, value: Any) -> float:
+    if not _is_number(value) or not 0 <= value <= 1:
+        raise ValueError(f"{name} must be a number from 0 to 1, not {value!r}.")
+    return float(value)
+
+
 def check_h(h: Any) -> float | None:
     """Return None for the highest breakdown, an int for rows, or a float for a share."""
     if h is None or (isinstance(h, str) and h == "auto"):

@@ -49,11 +49,18 @@ def choose_smallest(resid: Array, h: int, chosen: Array, work: Array) -> float:
 
 
 @kernel
+def _penalty(coef: Array, bounds: Array, weights: Array | None) -> float:
+    if weights is None:
+        return 0.0
+    return penalty_value(coef, bounds, weights)
+
+
+@kernel
 def concentrate(
     data: Array,
     h: int,
     bounds: Array,
-    weights: Array,
+    weights: Array | None,
     subsets: Array,
     coefs: Array,
     objectives: Array,
@@ -66,12 +73,12 @@ def concentrate(
     there are ``weights``. A start is its subset of rows or, if that is empty, its coefficients.
     """
     size, n = len(data) - 1, data.shape[1]
-    penalised = len(weights) > 0
-    wide = penalised and (2 * size > h or size > 64)
+    # numba compiles no branch that the type of ``weights`` rules out, so plain LTS needs no lasso.
+    wide = weights is not None and (2 * size > h or size > 64)
     columns = np.arange(0 if wide else size + 1)
     gram, resid, work = np.zeros((len(columns), len(columns))), np.empty(n), np.empty((3, n))
     current, trial = np.empty(n, np.bool_), np.empty(n, np.bool_)
-    fitted, slope, scaled = np.empty(size), np.empty(size + 1), np.empty(len(weights))
+    fitted, slope, scaled = np.empty(size), np.empty(size + 1), np.empty(len(bounds) - 1)
     for start in range(len(subsets)):
         chosen, coef = subsets[start], coefs[start]
         members = 0
@@ -82,33 +89,32 @@ def concentrate(
         if members == 0:
             residuals(data, coef, resid)
             objective = choose_smallest(resid, h, chosen, work)
-            objective += penalty_value(coef, bounds, weights)
+            objective += _penalty(coef, bounds, weights)
             members = h
         for step in range(max_steps):
             if update_gram(gram, data, columns, current, chosen) == 0:
                 break
-            for t in range(len(weights)):
-                scaled[t] = weights[t] * (members / h if step == 0 else 1.0)
-            for j in range(size):
-                fitted[j] = coef[j]
-            if wide:
-                rounds = 2 if tolerance > 1e-7 else 100
-                lasso_on_rows(data, chosen, fitted, bounds, scaled, tolerance, rounds, resid)
-            elif penalised:
-                for j in range(size):
-                    slope[j] = gram[size, j] - dot(coef, gram[j])
-                goal = tolerance * min(objective, gram[size, size]) + 1e-26
-                lasso_on_gram(gram, slope[:size], fitted, bounds, scaled, goal)
-            else:
+            if weights is None:
                 fitted = solve(cholesky(gram, size), gram[size])
+            else:
+                for t in range(len(weights)):
+                    scaled[t] = weights[t] * (members / h if step == 0 else 1.0)
+                for j in range(size):
+                    fitted[j] = coef[j]
+                if wide:
+                    rounds = 2 if tolerance > 1e-7 else 100
+                    lasso_on_rows(data, chosen, fitted, bounds, scaled, tolerance, rounds, resid)
+                else:
+                    for j in range(size):
+                        slope[j] = gram[size, j] - dot(coef, gram[j])
+                    goal = tolerance * min(objective, gram[size, size]) + 1e-26
+                    lasso_on_gram(gram, slope[:size], fitted, bounds, scaled, goal)
             if 2 <= step < max_steps - 1 and n > 20 * size:
                 # On many rows the steps are short and keep their direction, so try a longer one.
                 for j in range(size):
                     coef[j] += stride * (fitted[j] - coef[j])
                 residuals(data, coef, resid)
-                value = choose_smallest(resid, h, trial, work) + penalty_value(
-                    coef, bounds, weights
-                )
+                value = choose_smallest(resid, h, trial, work) + _penalty(coef, bounds, weights)
                 moved = False
                 for i in range(n):
                     moved |= trial[i] != chosen[i]
@@ -122,5 +128,5 @@ def concentrate(
                 coef[j] = fitted[j]
             residuals(data, coef, resid)
             objective = choose_smallest(resid, h, chosen, work)
-            objective += penalty_value(coef, bounds, weights)
+            objective += _penalty(coef, bounds, weights)
         objectives[start] = objective

@@ -1,11 +1,18 @@
-"""Judge each row against the least-squares fit to the other kept rows, until no flag changes."""
+"""The steps of reweighting: fit the kept rows, score every row, and apply the cutoff."""
 
 import numpy as np
 
 from .._typing import Array
 from .compile import kernel
-from .concentrate import choose_smallest
-from .linear import cholesky, inverse_root, leverages, residuals, solve, update_gram
+from .linear import (
+    cholesky,
+    inverse_root,
+    leverages,
+    residuals,
+    solve,
+    update_gram,
+    weighted_gram,
+)
 
 # Prices are squared normal scores. The first gives clean data about one false flag in fifteen
 # samples; it falls as more rows are flagged, down to the two-sided 0.2% point. Leverage can lower
@@ -14,7 +21,8 @@ _BASE_PRICE = 2.5
 _LOWEST_PRICE = 9.5
 _LOWEST_LEVERAGE_PRICE = 6.6
 _FEWEST_PRICED_ROWS = 100  # a false flag costs a smaller sample more, so it must be rarer there
-_FREE_ROUNDS = 30
+# Rows beyond twice the lowest cutoff say nothing about how common outliers are near it.
+_FAR = 4 * _LOWEST_PRICE
 
 
 @kernel
@@ -26,84 +34,85 @@ def flag_price(n: int, flagged: int, relative_leverage: float) -> float:
 
 
 @kernel
-def total_flag_price(flagged: int, relative_leverage: Array, kept: Array) -> float:
-    """Add up the prices of the rows that are not kept."""
-    total = 0.0
+def fit_rows(
+    data: Array, kept: Array, roots: Array, gram: Array, counted: Array, out: Array
+) -> tuple[Array, Array, float]:
+    """Fit the kept rows by least squares, with weights ``roots ** 2`` if there are any.
+
+    ``gram`` is that of the ``counted`` rows, and both are updated. The lines of ``out`` get each
+    row's residual, its leverage against the other kept rows, and its error in predicting it from
+    them, rescaled to the variance of its own noise. Returns the coefficients, the root of the
+    inverse Gram matrix, and the weighted sum of squares.
+    """
+    size, weighted = len(data) - 1, len(roots) > 0
+    columns, resid, leverage, errors = np.arange(size + 1), out[0], out[1], out[2]
+    if weighted:
+        for i in range(len(kept)):
+            errors[i], counted[i] = roots[i] * kept[i], False
+        weighted_gram(gram, data, errors)
+    else:
+        update_gram(gram, data, columns, counted, kept)
+    upper = cholesky(gram, size)
+    coef, root = solve(upper, gram[size]), inverse_root(upper)
+    residuals(data, coef, resid)
+    leverages(data, columns, root, leverage)
+    rss = 0.0
     for i in range(len(kept)):
-        if not kept[i]:
-            total += flag_price(len(kept), flagged, relative_leverage[i])
-    return total
+        weight = roots[i] * roots[i] if weighted else 1.0
+        own = leverage[i] * weight
+        room = max(1.0 - own, 1e-12) if kept[i] else 1.0 + own
+        leverage[i] = own / room if kept[i] else own
+        errors[i] = resid[i] / np.sqrt(room) if room > 1e-8 else 0.0
+        rss += resid[i] * resid[i] * weight if kept[i] else 0.0
+    return coef, root, rss
 
 
 @kernel
-def settle(
-    data: Array, kept: Array, floor: float, fewest: int, rounds: int, resid: Array, leverage: Array
-) -> tuple[Array, float, bool]:
-    """Iterate ``kept`` to a fixed point with at least ``fewest`` rows, in ``rounds`` at most.
+def gaussian_scores(
+    errors: Array, kept: Array, rss: float, df: int, floor: float, out: Array
+) -> None:
+    """Write each row's exact t statistic against the other kept rows, as a squared normal score."""
+    for i in range(len(kept)):
+        drop, others_df = errors[i] * errors[i], df - kept[i]
+        ratio = drop / max(rss - drop * kept[i], floor * floor * others_df + 1e-300)
+        # Wallace's (1959) approximation. Small scores decide nothing, and skip the logarithm.
+        out[i] = max(others_df - 0.5, 0.0) * (np.log1p(ratio) if ratio * df > 6.0 else ratio)
 
-    Rows are never judged on a scale below ``floor``. Fills in every row's residual, and its
-    leverage against the other kept rows. Returns the coefficients, the kept rows' sum of squares,
-    and whether more rows would have been flagged but for ``fewest``.
+
+@kernel
+def apply_cutoff(
+    scores: Array, leverage: Array, typical: float, readmit: bool, kept: Array, waiting: Array
+) -> tuple[int, int]:
+    """Move rows across the cutoff. Counts those moved, and those ``waiting``.
+
+    Rows of high leverage make each other look bad or good, so of those only the clearest case
+    moves. The others get their priority in ``waiting``.
     """
-    size, n = len(data) - 1, len(kept)
-    columns = np.arange(size + 1)
-    gram, current = np.empty((size + 1, size + 1)), np.zeros(n, np.bool_)
-    coef, rss, capped = np.zeros(size), 0.0, False
-    free_rounds = _FREE_ROUNDS + 3 * size  # each coefficient may have to win back its rows in turn
-    for round_ in range(rounds + 1):
-        if update_gram(gram, data, columns, current, kept) == 0:
-            break
-        upper = cholesky(gram, size)
-        coef = solve(upper, gram[size])
-        residuals(data, coef, resid)
-        leverages(data, columns, inverse_root(upper), leverage)
-        rss, count = 0.0, 0
-        for i in range(n):
-            rss += resid[i] * resid[i] if kept[i] else 0.0
-            count += kept[i]
-        df = count - size
-        typical = max(size, 1) / max(df, 1.0)
-        remaining, changes = count, 0
-        worst, worst_excess, nearest, nearest_drop = -1, 0.0, -1, np.inf
-        for i in range(n):
-            inside = current[i]
-            room = max(1.0 - leverage[i], 1e-12) if inside else 1.0 + leverage[i]
-            if inside:
-                leverage[i] /= room
-            drop = resid[i] * resid[i] / room if room > 1e-8 else 0.0
-            others_df = df - inside
-            others_rss = max(rss - drop * inside, floor * floor * others_df)
-            excess = -1.0
-            if others_df > 0 and drop * others_df > _LOWEST_LEVERAGE_PRICE * others_rss:
-                # This turns a t statistic into a squared normal score, almost exactly.
-                score = (others_df - 0.5) * np.log1p(drop / others_rss)
-                excess = score - flag_price(n, n - count - 1 + inside, leverage[i] / typical)
-            if excess > 0.0:
-                if inside and room > 0.9:
-                    kept[i] = False
-                    remaining, changes = remaining - 1, changes + 1
-                elif inside and excess > worst_excess:
-                    # Rows of high leverage make each other look bad, so they leave one at a time.
-                    worst, worst_excess = i, excess
-            elif not inside and round_ < free_rounds:  # later rounds only remove, ending any cycle
-                remote = leverage[i] > 3.0 * typical
-                if not remote or resid[i] * resid[i] * df <= _LOWEST_PRICE * others_rss:
-                    kept[i] = True
-                    remaining, changes = remaining + 1, changes + 1
-                elif drop < nearest_drop:
-                    # Only its remoteness excuses this row, so it waits for a better fit.
-                    nearest, nearest_drop = i, drop
-        if worst >= 0:
-            kept[worst] = False
-            remaining -= 1
-        elif nearest >= 0 and changes == 0:
-            kept[nearest] = True
-            remaining += 1
-        capped = remaining < fewest
-        if capped:
-            choose_smallest(resid, fewest, kept, np.empty((3, n)))
-        if round_ == rounds or (capped and round_ >= _FREE_ROUNDS):
-            break
+    n, near = len(kept), 0
     for i in range(n):
-        kept[i] = current[i]
-    return coef, rss, capped
+        near += (not kept[i]) and scores[i] < _FAR
+    moved, leaving, entering, worst, nearest = 0, 0, 0, 0, 0
+    for i in range(n):
+        inside, excess, waiting[i] = kept[i], -1.0, 0.0
+        if scores[i] > _LOWEST_LEVERAGE_PRICE:
+            others = near - ((not inside) and scores[i] < _FAR)
+            excess = scores[i] - flag_price(n, others, leverage[i] / typical)
+        if inside and excess > 0.0:
+            if leverage[i] < 1.0 / 9.0:
+                kept[i], moved = False, moved + 1
+            else:
+                waiting[i], leaving = excess, leaving + 1
+                worst = i if leaving == 1 or excess > waiting[worst] else worst
+        elif readmit and not inside and excess <= 0.0:
+            if leverage[i] <= 3.0 * typical or scores[i] * (1.0 + leverage[i]) <= _LOWEST_PRICE:
+                kept[i], moved = True, moved + 1
+            else:  # only its remoteness excuses this row, so it waits for a better fit
+                waiting[i], entering = -1.0 / (1.0 + scores[i]), entering + 1
+                nearest = i if entering == 1 or waiting[i] < waiting[nearest] else nearest
+    if leaving:
+        kept[worst] = False
+        return moved + 1, leaving
+    if entering and not moved:
+        kept[nearest] = True
+        return 1, entering
+    return moved, 0

@@ -16,6 +16,14 @@ CHUNK = 256
 
 
 @kernel
+def _add_product(gram: Array, block: Array, sign: float) -> None:
+    product = np.dot(block, block.T)
+    for j in range(len(block)):
+        for k in range(len(block)):
+            gram[j, k] += sign * product[j, k]
+
+
+@kernel
 def add_rows(gram: Array, data: Array, columns: Array, rows: Array, sign: float) -> None:
     """Add ``sign`` times the Gram matrix of the given rows and columns."""
     size = len(columns)
@@ -26,10 +34,22 @@ def add_rows(gram: Array, data: Array, columns: Array, rows: Array, sign: float)
             source = data[columns[j]]
             for i in range(count):
                 block[j, i] = source[np.uint64(rows[first + i])]
-        product = np.dot(block, block.T)
+        _add_product(gram, block, sign)
+
+
+@kernel
+def weighted_gram(gram: Array, data: Array, roots: Array) -> None:
+    """Write the Gram matrix of all rows, each multiplied by its entry of ``roots``."""
+    size = len(data)
+    gram.fill(0.0)
+    for first in range(0, len(roots), CHUNK):
+        piece = roots[first : first + CHUNK]
+        block = np.empty((size, len(piece)))
         for j in range(size):
-            for k in range(size):
-                gram[j, k] += sign * product[j, k]
+            source = data[j, first : first + CHUNK]
+            for i in range(len(piece)):
+                block[j, i] = source[i] * piece[i]
+        _add_product(gram, block, 1.0)
 
 
 @kernel

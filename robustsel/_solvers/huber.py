@@ -9,7 +9,7 @@ import numpy as np
 
 from .._kernels.huber import huber_loss
 from .._kernels.lasso import lasso_on_gram, optimality_gap, penalty_value
-from .._kernels.linear import residuals, update_gram
+from .._kernels.linear import cholesky, residuals, solve, update_gram
 from .._typing import Array
 
 _MAX_STEPS = 500
@@ -18,6 +18,8 @@ _ALL_AT_ONCE = 200
 
 class HuberLasso:
     """Minimises the Huber loss plus ``sum_t weights[t] * ||block t||``, from the last solution.
+
+    A ``ridge`` adds ``sum_j ridge[j] * coef[j] ** 2``.
 
     After ``solve``: ``coef``, ``resid``, ``inside`` (rows within their threshold), ``clipped``
     (the residuals less the shifts), and the inside rows' ``gram`` matrix over ``columns`` and the
@@ -42,10 +44,11 @@ class HuberLasso:
         self.gram = np.zeros((len(self.columns) + 1,) * 2)
         self.counted = np.zeros(len(self.resid), bool)
 
-    def solve(self, weights: Array, thresholds: Array) -> bool:
+    def solve(self, weights: Array, thresholds: Array, ridge: Array | None = None) -> bool:
         """Solve on a working set of blocks, widen it by the violators, and repeat."""
         while True:
-            converged = self._solve_inner(weights[self.blocks], thresholds)
+            own = np.zeros(len(self.columns)) if ridge is None else ridge[self.columns]
+            converged = self._solve_inner(weights[self.blocks], thresholds, own)
             if self.complete:
                 return converged
             gradient = self.data[:-1] @ self.clipped
@@ -62,15 +65,15 @@ class HuberLasso:
             blocks[violators[np.argsort(-excess[violators])[:room]]] = True
             self._work_on(blocks)
 
-    def _solve_inner(self, weights: Array, thresholds: Array) -> bool:
+    def _solve_inner(self, weights: Array, thresholds: Array, ridge: Array) -> bool:
         n, bounds = len(self.resid), self.inner_bounds
         coef = self.coef[self.columns]
         value = huber_loss(self.resid, thresholds, self.clipped, self.inside)
-        value += penalty_value(coef, bounds, weights)
+        value += penalty_value(coef, bounds, weights) + ridge @ coef**2
         damping = 0.0
         for _ in range(_MAX_STEPS):
             update_gram(self.gram, self.data, self.with_response, self.counted, self.inside)
-            slope = self.X @ self.clipped
+            slope = self.X @ self.clipped - ridge * coef
             tolerance = 1e-8 * np.sqrt(self.clipped @ self.clipped) + 1e-14 * np.sqrt(n)
             lengths = np.sqrt(self.gram.diagonal() + n)
             if optimality_gap(slope, coef, bounds, weights, lengths) <= tolerance:
@@ -78,15 +81,21 @@ class HuberLasso:
             outside_gram = None
             while True:
                 hessian = self.gram[:-1, :-1].copy()
-                hessian.flat[:: len(coef) + 1] += 1e-10
+                hessian.flat[:: len(coef) + 1] += 1e-10 + ridge
                 if damping:
                     outside_gram = self._outside_gram() if outside_gram is None else outside_gram
                     hessian += damping * outside_gram
                 trial = coef.copy()
-                lasso_on_gram(hessian, slope.copy(), trial, bounds, weights, 0.01 * tolerance**2)
+                if weights.any():
+                    lasso_on_gram(
+                        hessian, slope.copy(), trial, bounds, weights, 0.01 * tolerance**2
+                    )
+                else:
+                    trial += solve(cholesky(hessian, len(coef)), slope)
                 trial_value = self._move_to(trial, thresholds) + penalty_value(
                     trial, bounds, weights
                 )
+                trial_value += ridge @ trial**2
                 if trial_value <= value + 1e-6 * tolerance * np.sqrt(value) or damping >= 1:
                     break
                 self._move_to(coef, thresholds)

@@ -9,7 +9,7 @@ from .._design import Design
 from .._estimators.absorbed.pmreg import fit_panel_pmreg
 from .._estimators.inference.double_selection import Adjustment, fit_adjusted
 from .._estimators.pmreg.fit import PMOptions
-from .._options import check_choice, check_flag, check_h, check_penalty, check_seed
+from .._options import check_choice, check_flag, check_h, check_penalty, check_seed, check_share
 from .._parallel import Workers
 from .._typing import Seed
 from ..results.regression.identification import fit_notes
@@ -33,8 +33,10 @@ def pmreg(
     lam: float | None = None,
     mu: float | None = None,
     adaptive: bool = True,
-    refit: bool = True,
+    l1_ratio: float | None = None,
+    refit: bool | None = None,
     criterion: str = "auto",
+    noise: str = "auto",
     keep: Any = None,
     double_selection: bool = True,
     weights: Any = None,
@@ -81,11 +83,19 @@ def pmreg(
         Penalties on the coefficients and on the shifts. Tuned if None.
     adaptive : bool
         Set :math:`w_j` to one over the start's coefficient, and not to 1.
-    refit : bool
-        Finish with least squares. Without it there are no standard errors.
+    l1_ratio : float, optional
+        The share of the penalty that is lasso, the rest being ridge. A ridge helps with collinear
+        columns. By default 1, or tuned under ``criterion="cv"``.
+    refit : bool, optional
+        Finish with least squares. Without it the coefficients stay shrunken, and there are no
+        standard errors. By default True, or False if ``l1_ratio`` is below 1; under
+        ``criterion="cv"``, whichever predicts better.
     criterion : {"auto", "ebic", "cv"}
-        How to tune: by the score of the refit, by the paper's extended BIC, or by robust
-        five-fold cross-validation.
+        How to tune: by the score of the refit, by the paper's extended BIC, or by five-fold
+        cross-validation on the kept rows, which is the choice for prediction.
+    noise : {"auto", "normal"}
+        "auto" judges each row under a fitted spread and shape of the errors, where the data show
+        that they are not Gaussian of one variance. ``criterion="ebic"`` implies "normal".
     keep : str or list of str, optional
         Terms that are never penalised, such as a treatment; "." is all of them.
     double_selection : bool
@@ -143,14 +153,22 @@ def pmreg(
     """
     family = check_family(family)
     standardize = check_flag("standardize", standardize)
+    check_choice("criterion", criterion, ("auto", "ebic", "cv"))
+    check_choice("noise", noise, ("auto", "normal"))
+    predicting = criterion == "cv" and lam is None and family == "gaussian"
+    share = 1.0 if l1_ratio is None else check_share("l1_ratio", l1_ratio)
+    if share == 0 and lam is None and criterion != "cv":
+        raise ValueError("l1_ratio=0 is a ridge, which selects nothing. Tune it by criterion='cv'.")
     options = PMOptions(
-        check_h(h),
-        check_choice("start", start, ("auto", "lts", "sparselts")),
-        None if lam is None else check_penalty("lam", lam),
-        None if mu is None else check_penalty("mu", mu, positive=True),
-        check_flag("adaptive", adaptive),
-        check_flag("refit", refit),
-        check_choice("criterion", criterion, ("auto", "ebic", "cv")),
+        h=check_h(h),
+        start=check_choice("start", start, ("auto", "lts", "sparselts")),
+        lam=None if lam is None else check_penalty("lam", lam),
+        mu=None if mu is None else check_penalty("mu", mu, positive=True),
+        adaptive=check_flag("adaptive", adaptive),
+        l1_ratio=None if predicting and l1_ratio is None else share,
+        refit=share == 1 if refit is None else check_flag("refit", refit),
+        tune_refit=predicting and refit is None,
+        criterion=criterion,
         guard=criterion != "ebic" and (standardize or mu is None),
     )
     build = partial(
@@ -172,13 +190,14 @@ def pmreg(
         (design, sampling), response = build(), None
     else:
         design, sampling, response = family_design(build, family)
-    adjusted = check_flag("double_selection", double_selection) and refit and lam is None
+    adjusted = check_flag("double_selection", double_selection) and options.refit and lam is None
     setup = Setup(
         keep=term_numbers("keep", keep, design.spec),
         standardize=standardize,
         seed=check_seed(rng),
         sampling=sampling,
         sources=find_sources(design, data),
+        noise="normal" if criterion == "ebic" else noise,
         adjustment=Adjustment() if adjusted and response is None else None,
     )
     with running("pmreg", n_jobs, progress) as workers:

@@ -28,6 +28,7 @@ def ltsreg(
     data: Any,
     *,
     h: float | None = None,
+    noise: str = "auto",
     weights: Any = None,
     freq_weights: Any = None,
     survey_weights: Any = None,
@@ -54,7 +55,7 @@ def ltsreg(
     h : int or float, optional
         Rows in the raw fit, as a count or a share. By default ``(n + p + 1) // 2``, which has
         the highest breakdown.
-    weights, freq_weights, survey_weights, cluster, cov_type, maxlags
+    noise, weights, freq_weights, survey_weights, cluster, cov_type, maxlags
         As in :func:`pmreg`.
     subset, missing, rng, n_jobs, progress
         As in :func:`pmreg`.
@@ -74,6 +75,7 @@ def ltsreg(
     tolerates 34 bad rows of 75; 10 flagged
     """
     share = check_h(h)
+    check_choice("noise", noise, ("auto", "normal"))
     design, sampling = sampled_design(
         formula,
         data,
@@ -102,7 +104,9 @@ def ltsreg(
         return LTSResults(notes=notes, _design=design, _fit=fit, _setup=setup, _raw=raw)
 
     with running("ltsreg", n_jobs, progress) as workers:
-        results = identified(fit_with, Setup((), standardize, check_seed(rng), sampling, sources))
+        results = identified(
+            fit_with, Setup((), standardize, check_seed(rng), sampling, sources, noise=noise)
+        )
     return announced(results)
 
 
@@ -113,6 +117,7 @@ def sparselts(
     h: float = 0.75,
     lam: float | None = None,
     criterion: str = "bic",
+    noise: str = "auto",
     keep: Any = None,
     weights: Any = None,
     freq_weights: Any = None,
@@ -144,7 +149,9 @@ def sparselts(
         The penalty. Tuned if None.
     criterion : {"bic", "cv"}
         How to tune: by BIC, extended when there are many terms, or by five-fold cross-validation.
-    keep, weights, freq_weights, survey_weights, cluster, subset, missing, rng, n_jobs, progress
+    noise, keep, weights, freq_weights, survey_weights, cluster
+        As in :func:`pmreg`.
+    subset, missing, rng, n_jobs, progress
         As in :func:`pmreg`.
     standardize : bool
         Penalise each column on its robust scale. With False the objective is exactly as above.
@@ -163,6 +170,7 @@ def sparselts(
     True
     """
     share = check_h(h)
+    check_choice("noise", noise, ("auto", "normal"))
     penalty = None if lam is None else check_penalty("lam", lam)
     check_choice("criterion", criterion, ("bic", "cv"))
     design, sampling = sampled_design(
@@ -177,7 +185,9 @@ def sparselts(
         cluster=cluster,
     )
     terms = term_numbers("keep", keep, design.spec)
-    setup = Setup(terms, check_flag("standardize", standardize), check_seed(rng), sampling)
+    setup = Setup(
+        terms, check_flag("standardize", standardize), check_seed(rng), sampling, noise=noise
+    )
     with running("sparselts", n_jobs, progress) as workers:
         model = setup.regression(design)
         if design.absorbed:

@@ -12,7 +12,8 @@ SHARED = [
     ("weights", -np.ones(75)), ("weights", np.ones(3)), ("subset", [True, False]),
 ]  # fmt: skip
 PENALISED = [("lam", -1), ("lam", np.nan), ("lam", [1, 2]), ("criterion", "aic"), ("keep", "X9")]
-OWN = [("mu", 0), ("mu", np.inf), ("start", "ols"), ("adaptive", 1), ("refit", None)]
+OWN = [("mu", 0), ("mu", np.inf), ("start", "ols"), ("adaptive", 1), ("refit", 1)]
+OWN += [("l1_ratio", 1.5), ("l1_ratio", 0), ("noise", "t")]
 
 
 @pytest.mark.parametrize(

@@ -17,8 +17,7 @@ from ..._parallel import Workers, single_threaded_blas, working
 from ..._typing import Array
 from ..inference.double_selection import Adjustment, fit_adjusted
 from ..lts.search import THOROUGH, Effort
-from ..pmreg.fit import PenalizedFit, PMFit, PMOptions, fit_from_start
-from ..pmreg.objective import ShiftModel
+from ..pmreg.fit import PenalizedFit, PMFit, PMOptions, fit_from_start, shift_model
 from ..pmreg.paths import coefficient_path
 from ..pmreg.resume import ResumedFit
 from ..pmreg.tracing import through, trace_shifts
@@ -101,17 +100,22 @@ class PanelPMReg:
             start, rng = _start_fit(demeaning, model.keep), np.random.default_rng(seed)
             return fit_from_start(*demeaning.prepared(model.keep), start, held, rng, workers)
 
+        share = 1.0
         if not demeaning.empty:
             fit, found = fit_adjusted(within, held, relatives, seed, workers, solve=select)
             final = fit.final if adjustment is None else adjustment.completed(within, fit.final)
+            share = fit.penalized.l1_ratio
+            assert fit.penalized.params is not None
             lam, params = fit.penalized.lam, fit.penalized.params
         flagged = demeaning.screening.flagged
         # Only a fit that is not refitted shows these shifts.
         shifts = (
-            np.zeros(0) if options.refit else np.where(flagged, self.resid(params, ~flagged), 0)
+            np.zeros(0)
+            if final is None or final.refitted
+            else np.where(flagged, self.resid(params, ~flagged), 0)
         )
         mu = self.natural_mu if options.mu is None else options.mu
-        penalized = PenalizedFit(lam=lam, mu=mu, params=params, shifts=shifts)
+        penalized = PenalizedFit(lam=lam, mu=mu, params=params, shifts=shifts, l1_ratio=share)
         restored = demeaning.restore(final)
         return PMFit(final=restored, penalized=penalized, initial=self.initial), found
 
@@ -160,11 +164,10 @@ class ResumedPanelFit(ResumedFit):
             demeaning, options = self._solver.demeaning(self.mu), self.options
             if demeaning.empty:
                 return np.array([self.lam]), self.initial.params[None], np.full(1, math.nan)
-            keep = self.model.keep
-            initial = _start_fit(demeaning, keep)
-            model = ShiftModel(*demeaning.prepared(keep), options.adaptive, options.guard)
-            held = replace(options, mu=_NO_SHIFTS)
-            return coefficient_path(model, self.lam, _NO_SHIFTS, held, initial, self.seed)
+            model = shift_model(*demeaning.prepared(self.model.keep), options)
+            return coefficient_path(
+                model, self.lam, _NO_SHIFTS, options.criterion, options.refit, self.seed
+            )
 
     def along_mu(self) -> tuple[Array, Array, Array, Array]:
         with single_threaded_blas:

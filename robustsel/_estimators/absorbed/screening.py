@@ -17,7 +17,7 @@ from ...exceptions import DataError, counted
 from ..inference.sampling import final_weights
 from ..inference.weighted import weighted_refit
 from ..lts.search import Effort
-from ..outliers.initial import recall_start
+from ..outliers.initial import start_from_flags
 from ..outliers.partition import Partition
 from ..regression.problem import Problem, Regression, prepare
 from ..regression.refit import RobustFit, gaussian_trimming
@@ -141,7 +141,8 @@ class Demeaning:
                 lengths = np.sqrt(np.einsum("ji,ji->j", X, X) / problem.n)[problem.bounds[:-1]]
                 fair = np.where(problem.sizes == 1, lengths, 1.0)
                 problem = replace(problem, penalty=problem.penalty * fair)
-            start = recall_start(problem, np.zeros(problem.n, bool), self.screening.columns)
+            flagged, columns = np.zeros(problem.n, bool), self.screening.columns
+            start = start_from_flags(problem, flagged, columns, not self.model.noisy, True)
             if not self.model.clusters:  # clustered variances allow for the effects by themselves
                 start = replace(start, df=max(start.df - self.effects, 1))
             self._prepared = {key: (problem, start)}

@@ -13,7 +13,7 @@ from ..._parallel import Workers
 from ..._typing import Array
 from ..lts.search import Effort
 from ..lts.trimming_size import resolve_h
-from ..outliers.initial import automatic_start, robust_start
+from ..outliers.initial import robust_start
 from ..regression.problem import Regression, prepare
 from ..shared.aliasing import dependent_columns
 from .agreement import CUTOFF, agreeing_rows
@@ -86,6 +86,7 @@ def _differences(
         margins=model.margins,
         keep=model.keep,
         weights=None if model.weights is None else 1 / variances,
+        noisy=False,
     )
 
 
@@ -133,12 +134,7 @@ def panel_start(
     problem = prepare(differences)
     least = resolve_h(None, problem, method == "sparselts" or not problem.narrow)
     rows = None if share is None else max(least, int(share * problem.n))
-    if method == "auto":
-        found, h, sparse = automatic_start(problem, rows, rng, workers, effort)
-    else:
-        sparse = method == "sparselts"
-        h = resolve_h(rows, problem, sparse)
-        found = robust_start(problem, h, sparse, rng, workers, effort)
+    found, h, sparse = robust_start(problem, rows, method, rng, workers, effort)
     columns = (problem.design_columns(found.blocks) | problem.narrow)[1:] & ~panel.spanned
     if not problem.narrow:
         remote = remote_rows(within_distances(panel.with_columns(columns))[0], panel)

@@ -58,7 +58,7 @@ def fit_panel_lts(
     problem, start = demeaning.prepared(())
     rows = _subset_size(demeaning, problem.size + 1)
     trimming = Trimming(problem, rows, NO_PENALTY, workers)
-    found = refine(trimming, start.coef[None], usual_effort(problem))
+    found = refine(trimming, start.coef[None], usual_effort(problem, sparse=False))
     fit = robust_fit(problem, start, rows, False, start.kept, start.blocks)
     raw = raw_fit(problem, *found, problem.size)
     return demeaning.restore(fit), _raw_of_all_rows(demeaning, raw)

@@ -57,7 +57,9 @@ def _subsets(
                 pilot, data=pilot.data[:-1][pilot.continuous], continuous=np.ones(count - 1, bool)
             )
             cloud = replace(cloud, data=cloud.data.take(pilot.order, 1))
-            for half in half_space_starts(cloud, max(h, int(_MOST_ROWS * pilot.n)), 3, rng):
+            for half in half_space_starts(
+                cloud, max(h, int(_MOST_ROWS * pilot.n)), 3, not cloud.narrow, rng
+            ):
                 yield half[np.argsort(pilot.order)], True
         return
     # Where most counts are zero, a trimmed fit finds nothing but the zeros.
@@ -65,7 +67,7 @@ def _subsets(
     low[~low] = smallest(linked[~low] - linked.min(), max(share, 0.7))
     yield low & central, False
     if sparse:
-        yield robust_start(pilot, h, True, rng, workers).kept, False
+        yield robust_start(replace(pilot, noisy=False), h, "sparselts", rng, workers)[0].kept, False
     elif h > pilot.size:
         resid = np.empty(pilot.n)
         coef = explore(Trimming(pilot, h, NO_PENALTY, workers), rng, QUICK).best[0]

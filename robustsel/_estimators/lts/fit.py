@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from ..._parallel import Workers
 from ..._records import saved_as
 from ..._typing import Array
-from ..outliers.reweighting import reweight
+from ..outliers.initial import reweight
 from ..regression.problem import Problem
 from ..regression.refit import RobustFit, robust_fit, truncated_variance
 from .search import NO_PENALTY, Trimming, explore, refine, usual_effort
@@ -61,9 +61,8 @@ def raw_fit(problem: Problem, coef: Array, subset: Array, objective: float, size
 def fit_lts(
     problem: Problem, h: int, rng: np.random.Generator, workers: Workers
 ) -> tuple[RobustFit, RawFit]:
-    problem = replace(problem, narrow=True)
     trimming = Trimming(problem, h, NO_PENALTY, workers)
-    effort = usual_effort(problem)
+    effort = usual_effort(problem, sparse=False)
     explored = explore(trimming, rng, effort)
     candidates = np.vstack([explored.best, explored.central])
     coef, subset, objective = refine(trimming, candidates, effort)

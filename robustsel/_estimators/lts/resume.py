@@ -26,7 +26,7 @@ class ResumedSparseLTS:
 
     def _start(self) -> tuple[Problem, Partition]:
         problem = prepare(self.model)
-        return problem, recall_start(problem, self.fit.flagged, self.start_columns)
+        return problem, recall_start(problem, self.fit, self.start_columns, True)
 
     def at(self, lam: float) -> tuple[RobustFit, RawFit]:
         with working(-1, None, "sparselts") as workers:

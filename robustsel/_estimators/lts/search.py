@@ -87,10 +87,12 @@ class Trimming:
             count, max(1, int(seconds / 1e-3)), max(2 * self.workers.count, int(5 * seconds))
         )
 
+        weights = self.weights if len(self.weights) else None
+
         def run(piece: int) -> None:
             rows = slice(piece * count // pieces, (piece + 1) * count // pieces)
             concentrate(
-                self.problem.data, self.h, self.problem.bounds, self.weights, starts.subsets[rows],
+                self.problem.data, self.h, self.problem.bounds, weights, starts.subsets[rows],
                 starts.coefs[rows], starts.objectives[rows], burst, tolerance,
             )  # fmt: skip
 
@@ -146,19 +148,21 @@ class Effort:
     finalists: int
     exchanges: tuple[int, ...] = ()
     all_central: bool = True
+    sparse: bool = False
 
 
 THOROUGH = Effort((60, 400), 10, (8, 3, 1))
 QUICK = Effort((24, 160), 4)
-_WIDE = Effort((32, 200), 5, (3, 1))
+QUICK_SPARSE = Effort((6, 160), 4, sparse=True)
+_WIDE = Effort((8, 200), 5, (3, 1), sparse=True)
 _FEW_STARTS = Effort((30, 30), 10, (8, 3, 1), all_central=False)
 _FEW_FINALISTS = Effort((30, 30), 5, (3, 1), all_central=False)
 
 
-def usual_effort(problem: Problem) -> Effort:
+def usual_effort(problem: Problem, sparse: bool) -> Effort:
     """With many columns a random start is rarely free of outliers, so few are worth drawing.
     Polishing more of them pays where a sample ranks them poorly, and the optima still differ."""
-    if not problem.narrow:
+    if sparse:
         return _WIDE
     if np.count_nonzero(problem.continuous) <= 10:
         return THOROUGH
@@ -181,17 +185,17 @@ class Explored:
 def explore(trimming: Trimming, rng: np.random.Generator, effort: Effort) -> Explored:
     """Advance many starts a little way, on a small sample of the rows."""
     problem = trimming.problem
-    small = trimming.on_sample(max(_SAMPLE_ROWS, 8 * problem.size) if problem.narrow else 600)
+    small = trimming.on_sample(600 if effort.sparse else max(_SAMPLE_ROWS, 8 * problem.size))
     sample, (fewest, most) = small.problem, effort.starts
     affordable = int(most * _CHEAPEST_STEP / small.step_seconds)
-    count = min(most, max(fewest if problem.narrow else fewest // 4, affordable))
+    count = min(most, max(fewest, affordable))
     n_half = min(10, count // 3, sample.n)
-    central = central_starts(sample, small.h)
-    size = min(sample.size, small.h) if problem.narrow else min(3, small.h)
+    central = central_starts(sample, small.h, effort.sparse)
+    size = min(3 if effort.sparse else sample.size, small.h)
     subsets = np.vstack(
         [
             central,
-            half_space_starts(sample, small.h, n_half, rng),
+            half_space_starts(sample, small.h, n_half, effort.sparse, rng),
             elemental_starts(sample.n, size, count - n_half, rng),
         ]
     )

@@ -9,9 +9,8 @@ from numpy.random import default_rng
 from ..._kernels.lasso import lasso_on_rows
 from ..._parallel import Workers
 from ..._typing import Array
-from ..outliers.initial import automatic_start
+from ..outliers.initial import reweight, robust_start
 from ..outliers.partition import Partition
-from ..outliers.reweighting import reweight
 from ..regression.folds import training_masks, within_one_error
 from ..regression.problem import Problem
 from ..regression.refit import RobustFit, least_squares, robust_fit
@@ -72,7 +71,8 @@ def lasso_path(
     workers: Workers,
 ) -> tuple[LassoPath, int]:
     """Return the lasso path on the kept rows, and the position that the criterion chooses."""
-    lams, kept, prices = _grid(problem, partition), partition.kept, problem.prices
+    lams, kept, prices = _grid(problem, partition), partition.kept, partition.prices
+    prices = problem.prices if prices is None else prices
     rows = np.count_nonzero(kept)
     variance = max(partition.rss / max(partition.df, 1), problem.rounding**2)
     coefs, scores = [], []
@@ -112,9 +112,9 @@ def fit_sparse_lts(
         raise ValueError(
             f"h={h} rows cannot determine so many unpenalised coefficients. Raise lam or h."
         )
-    effort = usual_effort(problem)
+    effort = usual_effort(problem, sparse=not problem.narrow)
     if partition is None and (lam is None or problem.narrow):
-        partition = automatic_start(problem, None, default_rng(seed), workers, effort)[0]
+        partition = robust_start(problem, None, "auto", default_rng(seed), workers, effort)[0]
     if lam is None:
         assert partition is not None
         path, best = lasso_path(problem, partition, criterion, default_rng(seed), workers)

@@ -34,7 +34,7 @@ def _huber_residuals(problem: Problem) -> Array:
     return resid
 
 
-def central_starts(problem: Problem, h: int) -> Array:
+def central_starts(problem: Problem, h: int, sparse: bool) -> Array:
     """The rows nearest the median in (X, y), in X and in y, those off each end of the data,
     and those nearest to, above and below a gently reweighted plane.
 
@@ -49,10 +49,10 @@ def central_starts(problem: Problem, h: int) -> Array:
         along = (points @ along) @ points
         along /= np.abs(along).max() + 1e-300
     scores = [in_x + in_y, in_x, in_y, along, -along]
-    if problem.narrow:
+    if not sparse:
         resid = _huber_residuals(problem)
         scores += [np.abs(resid), resid, -resid]
-    count = min(h, (problem.n + problem.size + 1) // 2 if problem.narrow else (problem.n + 1) // 2)
+    count = min(h, (problem.n + (0 if sparse else problem.size) + 1) // 2)
     return _lowest(np.array(scores), count)
 
 
@@ -85,12 +85,14 @@ def _splitting_scores(points: Array, count: int, rng: np.random.Generator) -> Ar
     return np.vstack([points[flattest[:2]], scores])
 
 
-def half_space_starts(problem: Problem, h: int, count: int, rng: np.random.Generator) -> Array:
+def half_space_starts(
+    problem: Problem, h: int, count: int, sparse: bool, rng: np.random.Generator
+) -> Array:
     """Leave out one end of the data, in the directions where the other ``h`` rows lie closest."""
     points = _numeric_points(problem)
     points /= np.maximum(1.0, np.maximum(points.max(axis=0), -points.min(axis=0)) / 1e3)
     points -= points.mean(axis=1, keepdims=True)
-    if not problem.narrow:
+    if sparse:
         return _lowest(points[:, rng.permutation(problem.n)[:count]].T @ points, h)
     scores = _splitting_scores(points, 2 * count, rng)
     ordered = np.sort(scores, axis=1)

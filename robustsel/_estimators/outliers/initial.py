@@ -1,4 +1,4 @@
-"""The robust start: a trimmed fit, reweighted."""
+"""The robust start: trimmed fits, reweighted."""
 
 from dataclasses import replace
 
@@ -6,13 +6,30 @@ import numpy as np
 
 from ..._parallel import Workers
 from ..._typing import Array
-from ..lts.search import NO_PENALTY, QUICK, THOROUGH, Effort, Trimming, explore, universal_penalty
+from ..lts.search import (
+    NO_PENALTY,
+    QUICK,
+    QUICK_SPARSE,
+    THOROUGH,
+    Effort,
+    Trimming,
+    explore,
+    universal_penalty,
+)
 from ..lts.trimming_size import resolve_h
+from ..regression.design_effects import design_effects
 from ..regression.problem import Problem
-from .partition import Partition, judge, tightness
-from .reweighting import reweight
+from ..regression.refit import RobustFit
+from ..regression.selection import select_terms
+from ..shared.subsampling import evenly_spaced
+from .copies import JudgedRows, judged_rows
+from .covariates import spread_covariates
+from .noise import choose_error_model
+from .partition import Partition, fixed_partition
+from .search import best_partition
 
 _SPARE_ROWS = 8
+_SAMPLE_ROWS = 5000  # enough for design effects
 
 
 def _sparse_candidates(
@@ -20,67 +37,113 @@ def _sparse_candidates(
 ) -> Array:
     """Sparse LTS fits at falling penalties, since the noise level that sets one is unknown."""
     shape = np.sqrt(problem.sizes) * (problem.penalty > 0)
-    found = []
+    ample, found = problem.narrow and not problem.crowded, []
     # Half of the rows may be too few to find the terms, so a milder trimming is tried as well.
     mild = max(h, int(0.8 * problem.n))
     for rows, noise in ((h, 0.3), (h, 0.08), (mild, 0.2), (mild, 0.06)):
         trimming = Trimming(
             problem, rows, noise * universal_penalty(problem, rows) * shape, workers
         )
-        explored = explore(trimming, rng, QUICK)
-        found += [explored.best[:1], explored.central[: None if problem.narrow else 1]]
+        explored = explore(trimming, rng, QUICK if ample else QUICK_SPARSE)
+        found += [explored.best[:1], explored.central[: None if ample else 1]]
     return np.vstack(found)
+
+
+def _choose_terms(judged: Problem, found: Partition) -> tuple[Array, Array]:
+    """Return the prices of the blocks, which allow for the errors found, and the blocks chosen."""
+    prices = judged.prices
+    if prices.any() and (judged.clusters or not found.gaussian):
+        sample, fit = judged, found
+        if not judged.clusters and judged.n > 2 * (count := max(_SAMPLE_ROWS, 20 * judged.size)):
+            rows = evenly_spaced(judged.order, count)
+            sample = judged.take(rows, np.arange(count))
+            fit = fixed_partition(sample, found.kept[rows], found.blocks)
+        noise = None
+        if not found.gaussian:
+            covariates = spread_covariates(sample, fit.coef)
+            noise = choose_error_model(fit.errors, fit.informative, covariates, fit.df)
+        spreads = 1 / noise.root_weights if noise and len(noise.active) else None
+        effects = design_effects(sample, fit.kept, fit.blocks, fit.root, fit.errors, spreads)
+        prices = prices * effects
+    whole = judged.narrow or bool(found.blocks.all())
+    return prices, select_terms(judged, found.kept, found.blocks, prices, whole=whole)
+
+
+def _as_start(problem: Problem, rows: JudgedRows, found: Partition, select: bool) -> Partition:
+    """Turn a partition of the judged rows into plain least squares on the problem's own."""
+    judged, plain = rows.problem, found
+    if found.noise is not None or (select and judged.narrow and not found.blocks.all()):
+        plain = fixed_partition(judged, found.kept, None if judged.narrow else found.blocks)
+    plain = replace(plain, gaussian=found.gaussian and found.noise is None)
+    prices, selected = _choose_terms(judged, plain) if select else (None, None)
+    start = plain
+    if rows.places is not None:
+        start = fixed_partition(problem, rows.spread(plain.kept), plain.blocks)
+    return replace(
+        start,
+        capped=found.capped,
+        disputed=found.disputed * problem.n // judged.n,
+        gaussian=plain.gaussian,
+        prices=prices,
+        selected=selected,
+    )
+
+
+def reweight(problem: Problem, coefs: Array, h: int, select: bool, workers: Workers) -> Partition:
+    """Turn the coefficients of trimmed fits to ``h`` rows into a start."""
+    rows = judged_rows(problem)
+    found = best_partition(rows.problem, coefs, h * rows.problem.n // problem.n, select, workers)
+    return _as_start(problem, rows, found, select)
 
 
 def robust_start(
     problem: Problem,
-    h: int,
-    sparse: bool,
-    rng: np.random.Generator,
-    workers: Workers,
-    effort: Effort = THOROUGH,
-) -> Partition:
-    """Search by LTS or sparse LTS, and reweight."""
-    if sparse:
-        candidates = _sparse_candidates(problem, h, rng, workers)
-    else:
-        problem = replace(problem, narrow=True)
-        candidates = explore(Trimming(problem, h, NO_PENALTY, workers), rng, effort).alternatives
-    return reweight(problem, candidates, h, True, workers)
-
-
-def _clearly_better(problem: Problem, one: Partition, other: Partition) -> bool:
-    return tightness(problem, one, other) > 3 and not one.capped
-
-
-def automatic_start(
-    problem: Problem,
     h: float | None,
+    start: str,
     rng: np.random.Generator,
     workers: Workers,
     effort: Effort = THOROUGH,
 ) -> tuple[Partition, int, bool]:
-    """Return the start that suits the design, its ``h`` in rows, and whether it is sparse.
+    """Search as ``start`` says, and reweight. Also returns ``h`` in rows, and if it was sparse.
 
-    Where the full model fits but is crowded, both run. The usual one stands unless the other's
-    errors are clearly smaller: then the truth is not sparse, or needless columns hid outliers.
+    Where the full model fits but is crowded, "auto" takes candidates from both searches.
     """
-    sparse = not problem.narrow
-    rows = resolve_h(h, problem, sparse)
-    start = robust_start(problem, rows, sparse, rng, workers, effort)
-    if sparse and problem.size + _SPARE_ROWS <= (problem.n if h is None else rows):
-        full_rows = resolve_h(h, problem, False)
-        full = robust_start(problem, full_rows, False, rng, workers)
-        if _clearly_better(problem, full, start):
-            return full, full_rows, False
-    elif not sparse and problem.crowded:
-        lean = robust_start(replace(problem, narrow=False), rows, True, rng, workers)
-        if _clearly_better(problem, lean, start):
-            start = replace(judge(problem, lean.kept, rounds=0), disputed=lean.disputed)
-    return start, rows, sparse
+    rows = judged_rows(problem)
+    judged, candidates = rows.problem, []
+    sparse = start == "sparselts" or (start == "auto" and not judged.narrow)
+    size = resolve_h(h, problem, sparse)
+
+    def trimmed(sparse: bool) -> int:
+        if h is not None and judged is problem:
+            return size
+        return max(
+            resolve_h(None, judged, sparse), 0 if h is None else size * judged.n // problem.n
+        )
+
+    both = start == "auto" and judged.crowded
+    if sparse or both:
+        candidates.append(_sparse_candidates(judged, trimmed(sparse), rng, workers))
+    room = judged.n if h is None else trimmed(True)
+    if not sparse or (both and judged.size + _SPARE_ROWS <= room):
+        trimming = Trimming(judged, trimmed(False), NO_PENALTY, workers)
+        candidates.append(explore(trimming, rng, effort).alternatives)
+    found = best_partition(judged, np.vstack(candidates), trimmed(sparse), True, workers)
+    if sparse and found.blocks.all() and len(candidates) > 1:
+        sparse, size = False, resolve_h(h, problem, False)
+    return _as_start(problem, rows, found, True), size, sparse
 
 
-def recall_start(problem: Problem, flagged: Array, active: Array) -> Partition:
-    """Rebuild a start from its flags and the design's columns that it used."""
-    blocks = active[problem.basis.columns[problem.bounds[:-1]]]
-    return judge(problem, ~flagged, blocks, rounds=0)
+def start_from_flags(
+    problem: Problem, flagged: Array, columns: Array, gaussian: bool, select: bool
+) -> Partition:
+    """Make a start of given flags, which were judged under the design's ``columns``."""
+    blocks = columns[problem.basis.columns[problem.bounds[:-1]]]
+    rows = judged_rows(problem) if select else JudgedRows(problem)
+    found = fixed_partition(rows.problem, rows.gather(~flagged), blocks)
+    return _as_start(problem, rows, replace(found, gaussian=gaussian), select)
+
+
+def recall_start(problem: Problem, fit: RobustFit, columns: Array, select: bool) -> Partition:
+    """Rebuild the start of a fit."""
+    start = start_from_flags(problem, fit.flagged, columns, fit.gaussian, select)
+    return replace(start, capped=fit.capped, disputed=fit.disputed)

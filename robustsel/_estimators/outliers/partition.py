@@ -1,141 +1,171 @@
-"""One settled split into kept and flagged rows, and how two of them compare."""
+"""Reweighting: iterate a split into kept and flagged rows until it confirms itself."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..._kernels.judge import settle
-from ..._kernels.linear import add_rows, cholesky, inverse_root, leverages
+from ..._kernels.concentrate import choose_smallest
+from ..._kernels.judge import apply_cutoff, fit_rows, gaussian_scores
 from ..._typing import Array
 from ..regression.problem import Problem
-from ..regression.selection import select_terms, selection_price
+from .covariates import Covariates
+from .noise import ErrorModel, choose_error_model, refit_error_model
+
+_UNWEIGHTED = np.empty(0)
+# Later rounds only remove rows, which ends any cycle.
+_FREE_ROUNDS, _MOST_ROUNDS = 60, 120
+_FEW_WAITING = 8
 
 
 @dataclass(frozen=True)
 class Partition:
-    """A least-squares fit of the ``blocks`` to the ``kept`` rows that confirms its own flags.
+    """A least-squares fit of the ``blocks`` to the ``kept`` rows, weighted as ``noise`` says.
 
-    ``leverage`` is relative to that of a typical kept row. ``misfit`` is the log sum of squares,
-    plus the price of any terms that were selected. ``capped`` says that half of the rows disagree
-    with the fit, and ``disputed`` counts the rows at stake against a nearly equal partition.
+    ``leverage`` is against the other kept rows, and relative to that of a typical one. ``errors``
+    are the residuals at the variance of each row's own noise, and ``scores`` their squared normal
+    scores. ``root`` is that of the inverse Gram matrix. ``capped`` says that half of the rows
+    disagree with the fit, and ``disputed`` counts those that a nearly equal partition judges
+    differently.
+
+    A start is plain least squares, and ``gaussian`` then says whether its flags are those of
+    Gaussian errors. It may have ``prices`` of its own for the blocks, and those it ``selected``.
     """
 
     kept: Array
     blocks: Array
     coef: Array
+    root: Array
     resid: Array
+    errors: Array
+    scores: Array
     leverage: Array
     rss: float
     df: int
-    misfit: float
+    noise: ErrorModel | None
     capped: bool
     disputed: int = 0
+    gaussian: bool = True
+    prices: Array | None = None
+    selected: Array | None = None
+
+    @property
+    def typical_leverage(self) -> float:
+        return max(len(self.root), 1) / max(self.df, 1)
+
+    @property
+    def informative(self) -> Array:
+        return informative_rows(self.kept, self.leverage * self.typical_leverage)
 
 
-def judge(
-    problem: Problem, kept: Array, blocks: Array | None = None, rounds: int = 2000
-) -> Partition:
-    """Settle the flags from ``kept``, under the given blocks or the full model.
-
-    With no ``rounds``, the flags stay as they are.
-    """
-    data, n = problem.data, problem.n
-    blocks = np.ones(len(problem.terms), bool) if blocks is None else blocks
-    columns = problem.columns_of(blocks)
-    if len(columns) < problem.size:
-        data = data[np.append(columns, problem.size)]
-    kept, resid, leverage = kept.copy(), np.empty(n), np.empty(n)
-    fewest = min(n, (n + len(columns) + 1) // 2)
-    coef = np.zeros(problem.size)
-    coef[columns], rss, capped = settle(data, kept, problem.floor, fewest, rounds, resid, leverage)
-    df = int(np.count_nonzero(kept)) - len(columns)
-    leverage *= max(df, 1) / max(len(columns), 1)
-    misfit = math.log(max(rss, problem.floor**2 * max(df, 1)))
-    if not problem.narrow:
-        misfit += selection_price(problem, blocks, df)
-    return Partition(kept, blocks, coef, resid, leverage, rss, df, misfit, capped)
+def informative_rows(kept: Array, leverage: Array) -> Array:
+    """Mark the kept rows whose residuals say something of their noise, unlike a lone level's."""
+    return kept & (leverage < 100)
 
 
-def judge_and_select(problem: Problem, kept: Array, blocks: Array) -> Partition:
-    """Choose the terms and the flags in turn."""
-    partition = judge(problem, kept, select_terms(problem, kept, blocks))
-    for _ in range(10):
-        if np.array_equal(partition.kept, kept):
-            break
-        kept, blocks = partition.kept, select_terms(problem, partition.kept, partition.blocks)
-        if not np.array_equal(blocks, partition.blocks):
-            partition = judge(problem, kept, blocks)
-    return partition
+def shaped_scores(
+    noise: ErrorModel, errors: Array, roots: Array, variance: float, df: int, floor: float
+) -> Array:
+    """Squared normal scores under ``noise``, whose own estimates are uncertain as in a t test."""
+    # Where errors end at a sharp edge, a row just past it is improbable but harmless.
+    squares = np.minimum(noise.normal_scores**2, 1.5 * (errors * roots) ** 2 / variance)
+    np.minimum(squares, (errors / floor) ** 2, out=squares)
+    left = max(df / (1 + noise.parameters), 2.0)
+    return (left - 0.5) * np.log1p(squares / left)
 
 
-def tightness(problem: Problem, one: Partition, other: Partition) -> float:
-    """By how many standard errors the log error variance of ``one`` is below that of ``other``."""
-    ours, theirs = (max(v.rss / max(v.df, 1), problem.floor**2) for v in (one, other))
-    return math.log(theirs / ours) * math.sqrt(max(min(one.df, other.df), 1) / 2)
+class Reweighting:
+    """Fits one set of blocks to any rows. It remembers where each subset of rows led."""
+
+    def __init__(self, problem: Problem, blocks: Array | None = None) -> None:
+        self.problem, self.data = problem, problem.data
+        self.blocks = np.ones(len(problem.terms), bool) if blocks is None else blocks
+        self.columns = problem.columns_of(self.blocks)
+        self.size = len(self.columns)
+        if self.size < problem.size:
+            self.data = self.data.take([*self.columns.tolist(), -1], 0)
+        self.fewest = min(problem.n, (problem.n + self.size + 1) // 2)
+        self.gram, self.counted = np.empty((self.size + 1,) * 2), np.zeros(problem.n, bool)
+        self.reached: dict[bytes, Partition] = {}
+
+    def settle(
+        self,
+        kept: Array,
+        covariates: Covariates | None = None,
+        noise: ErrorModel | None = None,
+        rounds: int = _MOST_ROUNDS,
+        detached: Array | None = None,
+    ) -> Partition:
+        """Fit, score and flag in turn. With ``covariates``, the noise model is chosen as well.
+
+        No noise model excuses the ``detached`` rows. With no ``rounds``, the flags stay.
+        """
+        n, floor, size = self.problem.n, self.problem.floor, self.size
+        out, waiting, path = np.empty((4, n)), np.empty(n), []
+        resid, leverage, errors, scores = out
+        roots = noise.root_weights if noise and len(noise.active) else _UNWEIGHTED
+        choose, capped = noise is None, False
+        proposed = kept if detached is None or noise is None else kept & ~detached
+        for round_ in range(rounds + 1):
+            kept, proposed = proposed, proposed.copy()
+            if covariates is None and rounds:
+                if (key := kept.tobytes()) in self.reached:
+                    partition = self.reached[key]
+                    break
+                path.append(key)
+            coef, root, rss = fit_rows(self.data, kept, roots, self.gram, self.counted, out)
+            df = int(np.count_nonzero(kept)) - size
+            typical, last = max(size, 1) / max(df, 1), noise
+            if covariates is not None and rss > floor**2 * df * 1e-6:
+                used = informative_rows(kept, leverage)
+                if choose or not used.any():
+                    noise = choose_error_model(errors, used, covariates, df, noise)
+                elif noise:
+                    noise = refit_error_model(errors, used, covariates, noise)
+            if noise:
+                weights = noise.root_weights
+                variance = max(float(np.mean((errors * weights)[kept] ** 2)), floor**2)
+                scores[:] = shaped_scores(noise, errors, weights, variance, df, floor)
+                roots = weights if len(noise.active) else _UNWEIGHTED
+            elif len(roots):
+                roots, scores[:] = _UNWEIGHTED, errors**2 / max(rss / max(df, 1), floor**2)
+            else:
+                gaussian_scores(errors, kept, rss, df, floor, scores)
+            if detached is not None and noise:
+                scores[detached] = np.inf
+            readmit = round_ < _FREE_ROUNDS
+            moved, held = apply_cutoff(scores, leverage, typical, readmit, proposed, waiting)
+            if held > _FEW_WAITING and size > 4 * _FEW_WAITING:
+                self._move_unrelated(root, waiting, kept, proposed)
+            capped = int(np.count_nonzero(proposed)) < self.fewest
+            if capped:
+                choose_smallest(resid, self.fewest, proposed, np.empty((3, n)))
+                moved = round_ < _FREE_ROUNDS // 2 and not np.array_equal(proposed, kept)
+            parts = (last.parameters if last else 0), (noise.parameters if noise else 0)
+            steady = covariates is None or (choose and parts[0] == parts[1])
+            if round_ == rounds or (not moved and steady):
+                full = np.zeros(self.problem.size)
+                full[self.columns] = coef
+                leverage /= typical
+                partition = Partition(
+                    kept=kept, blocks=self.blocks, coef=full, root=root, resid=resid, errors=errors,
+                    scores=scores, leverage=leverage, rss=rss, df=df, noise=noise,
+                    capped=bool(capped and rounds),
+                )  # fmt: skip
+                break
+            choose = not moved or round_ % 4 == 3
+        self.reached |= dict.fromkeys(path, partition)
+        return partition
+
+    def _move_unrelated(self, root: Array, waiting: Array, kept: Array, proposed: Array) -> None:
+        """Move at once those rows of high leverage whose fitted values are nearly uncorrelated."""
+        priority = waiting if waiting.max() > 0 else -waiting
+        rows = np.argsort(-priority.round(9), kind="stable")[: min(np.sum(priority > 0), 500)]
+        whitened = root @ self.data[:-1, rows]
+        whitened /= np.linalg.norm(whitened, axis=0)
+        related = np.triu(np.abs(whitened.T @ whitened) > 0.3, 1).any(axis=0)
+        proposed[rows[~related]] = ~kept[rows[~related]]
 
 
-def _leverage_in_numbers(problem: Problem, partition: Partition, rows: Array) -> Array:
-    """The relative leverage of flagged ``rows`` in the continuous predictors alone.
-
-    A level, or a stretch of a spline, has boundless leverage once it is flagged, though nothing
-    about its rows is remote.
-    """
-    used = partition.blocks.repeat(problem.sizes)
-    plain = used & (problem.continuous | (problem.terms < 0).repeat(problem.sizes))
-    if np.array_equal(plain, used):
-        return partition.leverage[rows]
-    columns = plain.nonzero()[0]
-    gram, leverage = np.zeros((len(columns), len(columns))), np.empty(len(rows))
-    add_rows(gram, problem.data, columns, partition.kept.nonzero()[0], 1.0)
-    root = inverse_root(cholesky(gram, len(columns)))
-    leverages(problem.data.take(rows, 1), columns, root, leverage)
-    return leverage * (np.count_nonzero(partition.kept) - len(columns)) / max(len(columns), 1)
-
-
-def _group_price(problem: Problem, partition: Partition, rows: Array) -> float:
-    """What flagging ``rows`` must gain, so that a group that looks tight by chance does not pay.
-
-    The price a row lies above what simulated Gaussian samples gain by chance, which is more for
-    a small group and for a small share of the rows.
-    Rows that stand out in the predictors were suspects already, so they cost less, but always
-    more than a group named in advance would gain: 1 a row, give or take.
-    """
-    count, df = len(rows), max(partition.df, 0)
-    if not count:
-        return 0.0
-    remote = np.maximum(_leverage_in_numbers(problem, partition, rows), problem.remoteness[rows])
-    discount = 2 * float(np.log(np.minimum(np.maximum(remote / 2, 1.0), 200.0)).sum()) / count
-    rarity = math.log(1 + np.count_nonzero(partition.kept) / count)
-    price = max(4.6 + 8.5 / math.sqrt(count), 1.6 + 3.2 * rarity)
-    least = 1.0 + 5.6 / math.sqrt(count)
-    return max(least, price - discount) * math.log((df + count + 0.5) / (df + 0.5))
-
-
-def _support(partition: Partition) -> float:
-    """The effective number of kept rows that the coefficients rest on."""
-    leverage = partition.leverage[partition.kept]
-    size = len(leverage) - partition.df
-    shares = leverage / (leverage + max(partition.df, 1) / max(size, 1))
-    return float(shares.sum() ** 2 / (shares @ shares + 1e-300))
-
-
-def advantage(problem: Problem, one: Partition, other: Partition) -> tuple[float, int]:
-    """How far ``one`` beats ``other``, and how many rows are at stake between them.
-
-    Each pays for the rows that it alone flags. A few further flags put nothing at stake, but an
-    exchange of flags does, and so does a further quarter of the rows.
-    """
-    if one.capped != other.capped:
-        return -math.inf if one.capped else math.inf, 0
-    own, others = (other.kept > one.kept).nonzero()[0], (other.kept < one.kept).nonzero()[0]
-    swapped = min(len(own), len(others))
-    if swapped > 0.2 * problem.n:
-        # A plane through one tight cluster and a few other rows has a small sum of squares, but
-        # the cluster says no more about the slopes than a single row does.
-        ratio = _support(one) / _support(other)
-        if not 1 / 1.4 < ratio < 1.4:
-            return math.copysign(math.inf, ratio - 1), swapped
-    prices = _group_price(problem, other, others) - _group_price(problem, one, own)
-    most = max(len(own), len(others))
-    return other.misfit - one.misfit + prices, most if 4 * most > problem.n else swapped
+def fixed_partition(problem: Problem, kept: Array, blocks: Array | None = None) -> Partition:
+    """Plain least squares on the given rows and blocks."""
+    return Reweighting(problem, blocks).settle(kept, rounds=0)

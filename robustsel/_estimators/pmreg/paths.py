@@ -4,69 +4,63 @@ import numpy as np
 
 from ..._parallel import Workers
 from ..._typing import Array
-from ..outliers.initial import robust_start
-from ..regression.refit import RobustFit
-from .fit import PMOptions
+from .cross_validation import cv_grid, held_out_losses
 from .objective import Point, ShiftModel
-from .tuning import cross_validate, lam_grid, mu_grid
-
-_MOST_SHIFTS = 500
-
-
-def _through(grid: Array, chosen: float) -> Array:
-    return np.union1d(grid[np.abs(grid - chosen) > 1e-6 * chosen], chosen)[::-1]
+from .tracing import through, trace_shifts
+from .tuning import mu_grid
 
 
 def _score(model: ShiftModel, point: Point, criterion: str) -> float:
     return model.published_ebic(point) if criterion == "ebic" else model.refit(point).score
 
 
+def _lams(model: ShiftModel, lam: float, mu: float, count: int) -> Array:
+    ratio = model.l1_ratio
+    return through(model.lam_grid(mu, count) / ratio if ratio else cv_grid(model, ratio), lam)
+
+
 def _mus(model: ShiftModel, mu: float, count: int) -> Array:
-    return _through(np.geomspace(max(mu_grid(model, 2)[0], 2 * mu), mu / 3, count), mu)
+    return through(np.geomspace(max(mu_grid(model, 2)[0], 2 * mu), mu / 3, count), mu)
 
 
 def coefficient_path(
-    model: ShiftModel, lam: float, mu: float, options: PMOptions, initial: RobustFit, seed: int
+    model: ShiftModel, lam: float, mu: float, criterion: str, refit: bool, seed: int
 ) -> tuple[Array, Array, Array]:
     """Return the penalties, and the coefficients and the criterion at each."""
-    if options.criterion == "cv":
-        # The curve that tuning saw: its grid, and its folds, which are drawn after the start.
-        tuning_mu = model.natural_mu if options.mu is None else mu
-        lams = _through(lam_grid(model, tuning_mu, 30), lam)
-        rng = np.random.default_rng(seed)
-        robust_start(model.problem, initial.h, initial.sparse_start, rng, Workers())
-        scores = cross_validate(model, lams, tuning_mu, options.refit, rng, Workers()).mean(axis=1)
+    ratio = model.l1_ratio
+    if criterion == "cv":
+        lams, rng = through(cv_grid(model, ratio), lam), np.random.default_rng(seed).spawn(1)[0]
+        scores = held_out_losses(model, {ratio: lams}, rng, Workers())[ratio][int(refit)].mean(
+            axis=1
+        )
     else:
-        lams = _through(lam_grid(model, mu, 50), lam)
+        lams = _lams(model, lam, mu, 50)
         scores = np.empty(len(lams))
     coefs = np.empty((len(lams), model.problem.size))
     for k in reversed(range(len(lams))):
         point = model.solve(lams[k], mu)
         coefs[k] = point.coef
-        if options.criterion != "cv":
-            scores[k] = _score(model, point, options.criterion)
+        if criterion != "cv":
+            scores[k] = _score(model, point, criterion)
     return lams, model.problem.basis.params(coefs), scores
 
 
 def shift_path(model: ShiftModel, lam: float, mu: float) -> tuple[Array, Array, Array, Array]:
     """Return the penalties, the first rows to shift, their shifts, and each row's first penalty."""
-    mus, rows = _mus(model, mu, 40), np.empty(0, np.intp)
-    shifts, entry = np.zeros((len(mus), _MOST_SHIFTS)), np.zeros(model.problem.n)
-    for k, value in enumerate(mus):
-        new = np.flatnonzero(~model.solve(lam, value).kept & (entry == 0))
-        current = (model.solver.resid - model.solver.clipped) * model.problem.unit
-        entry[new] = value
-        if room := _MOST_SHIFTS - len(rows):
-            rows = np.append(rows, new[np.argsort(-np.abs(current[new]), kind="stable")[:room]])
-        shifts[k, : len(rows)] = current[rows]
-    return mus, rows, shifts[:, : len(rows)], entry
+
+    def shifts_at(value: float) -> Array:
+        model.solve(lam, value)
+        return (model.solver.resid - model.solver.clipped) * model.problem.unit
+
+    mus = _mus(model, mu, 40)
+    return mus, *trace_shifts(mus, shifts_at)
 
 
 def criterion_surface(
     model: ShiftModel, lam: float, mu: float, criterion: str
 ) -> tuple[Array, Array, Array]:
     """Return both grids and the (lams, mus) scores."""
-    lams, mus = _through(lam_grid(model, mu, 20), lam), _mus(model, mu, 15)
+    lams, mus = _lams(model, lam, mu, 20), _mus(model, mu, 15)
     scores = [
         [_score(model, model.solve(each, value), criterion) for each in lams[::-1]] for value in mus
     ]

@@ -10,7 +10,7 @@ from ..outliers.initial import recall_start
 from ..outliers.partition import Partition
 from ..regression.problem import Problem, Regression, prepare
 from ..regression.refit import RobustFit
-from .fit import PMFit, PMOptions, fit_from_start
+from .fit import PMFit, PMOptions, fit_from_start, shift_model
 from .objective import ShiftModel
 from .paths import coefficient_path, criterion_surface, shift_path
 
@@ -28,10 +28,12 @@ class ResumedFit:
 
     def _start(self) -> tuple[Problem, Partition]:
         problem = prepare(self.model)
-        return problem, recall_start(problem, self.initial.flagged, self.initial.active)
+        return problem, recall_start(
+            problem, self.initial, self.initial.active, self.options.anchored
+        )
 
     def _shift_model(self) -> ShiftModel:
-        return ShiftModel(*self._start(), self.options.adaptive, self.options.guard)
+        return shift_model(*self._start(), self.options)
 
     def at(self, options: PMOptions) -> PMFit:
         with working() as workers:
@@ -41,7 +43,12 @@ class ResumedFit:
     def along_lam(self) -> tuple[Array, Array, Array]:
         with single_threaded_blas:
             return coefficient_path(
-                self._shift_model(), self.lam, self.mu, self.options, self.initial, self.seed
+                self._shift_model(),
+                self.lam,
+                self.mu,
+                self.options.criterion,
+                self.options.refit,
+                self.seed,
             )
 
     def along_mu(self) -> tuple[Array, Array, Array, Array]:

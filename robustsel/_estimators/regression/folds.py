@@ -11,10 +11,19 @@ _FOLDS = 5
 
 
 def training_masks(problem: Problem, rng: np.random.Generator) -> Iterator[Array]:
-    """Yield the training rows of each fold. The order of the input's rows has no effect."""
-    count = min(_FOLDS, problem.n)
-    folds = np.empty(problem.n, np.intp)
-    folds[problem.order] = rng.permutation(problem.n) % count
+    """Yield the training rows of each fold. The order of the input's rows has no effect.
+
+    A cluster stays in one fold. Of two ways of clustering, the coarser counts.
+    """
+    units = np.empty(problem.n, np.intp)
+    units[problem.order] = np.arange(problem.n)
+    if problem.clusters:
+        codes = min(problem.clusters, key=np.max)
+        firsts = np.full(codes.max() + 1, problem.n)
+        np.minimum.at(firsts, codes, units)
+        units = np.unique(firsts[codes], return_inverse=True)[1]
+    count = min(_FOLDS, units.max() + 1)
+    folds = rng.permutation(units.max() + 1)[units] % count
     for fold in range(count):
         yield folds != fold
 

@@ -33,7 +33,8 @@ class Regression:
     ``counts`` says how many identical rows each stands for, and ``clusters`` holds each row's
     cluster, numbered from 0, in each way of clustering. ``survey_weights`` have no say in which
     rows are outliers, and ``prepare`` leaves them out. ``absorbed`` holds the codes of fixed
-    effects, which only the estimators in ``absorbed`` read.
+    effects, which only the estimators in ``absorbed`` read. Unless ``noisy``, the errors are taken
+    to be Gaussian of one variance.
     """
 
     X: Array
@@ -49,6 +50,7 @@ class Regression:
     clusters: Sequence[Array] = ()
     survey_weights: Array | None = None
     absorbed: Sequence[Array] = ()
+    noisy: bool = True
 
     def take(self, rows: Array) -> "Regression":
         """The same model on some of the rows, which may repeat."""
@@ -73,7 +75,7 @@ class Problem:
     the intercept). ``penalty`` is each block's lasso weight when the user's ``lam`` is 1, and 0
     for a free block. A working residual times ``unit`` is the user's weighted residual. ``order``
     sorts the rows by their content. Rows are never judged on a scale below ``floor``, and a scale
-    below ``rounding`` is an exact fit. A ``narrow`` problem has its rows judged by the full model.
+    below ``rounding`` is an exact fit.
     """
 
     data: Array
@@ -90,7 +92,11 @@ class Problem:
     unit: float
     rounding: float
     floor: float
-    narrow: bool
+    root_weights: Array | None
+    clusters: Sequence[Array]
+    counts: Array | None
+    noisy: bool
+    standardize: bool
 
     @property
     def n(self) -> int:
@@ -99,6 +105,11 @@ class Problem:
     @property
     def size(self) -> int:
         return len(self.data) - 1
+
+    @property
+    def narrow(self) -> bool:
+        """Whether there are enough rows to judge them by the full model."""
+        return _is_narrow(self.n, self.size)
 
     @property
     def crowded(self) -> bool:
@@ -133,6 +144,16 @@ class Problem:
         return np.where(self.penalty > 0, prices, 0.0)
 
     @cached_property
+    def ridge(self) -> Array:
+        """Each column's ridge weight when the user's ``lam`` is 1, and none of it is lasso.
+
+        The penalty is half the squared coefficient. Standardised, it is also divided by the
+        response's spread, so that it has the lasso's units.
+        """
+        weights = 0.5 * (self.penalty * self.unit) ** 2 / self.sizes
+        return weights.repeat(self.sizes) / (self.basis.y_spread if self.standardize else 1.0)
+
+    @cached_property
     def block_squares(self) -> Array:
         """Each block's sum of squares in each row. As large as the data, so for wide ones only."""
         squares = self.data[:-1] ** 2
@@ -165,9 +186,18 @@ class Problem:
     def sample(self, count: int) -> "Problem":
         """Take ``count`` rows, evenly through ``order``; all of them if that is more than half."""
         rows = self.order if 2 * count >= self.n else evenly_spaced(self.order, count)
-        groups = [codes[rows] for codes in self.groups]
+        return self.take(rows, np.arange(len(rows)))
+
+    def take(self, rows: Array, order: Array) -> "Problem":
+        """The same problem on some of the rows, which ``order`` then sorts by their content."""
         return replace(
-            self, data=self.data.take(rows, 1), groups=groups, order=np.arange(len(rows))
+            self,
+            data=self.data.take(rows, 1),
+            groups=[codes[rows] for codes in self.groups],
+            clusters=[codes[rows] for codes in self.clusters],
+            counts=None,
+            order=order,
+            root_weights=None if self.root_weights is None else self.root_weights[rows],
         )
 
 
@@ -194,7 +224,7 @@ def prepare(model: Regression) -> Problem:
     center, spread, tied, aliased = _standardize(data, model.intercept)
     owner = np.searchsorted(model.bounds, np.arange(p), side="right") - 1
     continuous = ~tied[:p]
-    order, ties = _canonical_order(data, continuous, model.y)
+    order, ties = _canonical_order(data, continuous, model.y, model.counts)
 
     # Wild rows would dominate any inner product. Shrinking a row changes no linear dependence.
     bounded = data[:p]
@@ -245,10 +275,11 @@ def prepare(model: Regression) -> Problem:
         for term, parts in model.margins.items()
         if term in block_of
     }
-    typical_weight = 1.0
+    typical_weight, root_weights = 1.0, None
     if model.weights is not None:
         typical_weight = float(np.median(model.weights))
-        data *= np.sqrt(model.weights / typical_weight)
+        root_weights = np.sqrt(model.weights / typical_weight)
+        data *= root_weights
 
     y_spread = float(spread[p])
     sizes = bounds[1:] - starts
@@ -267,10 +298,26 @@ def prepare(model: Regression) -> Problem:
         columns, center[:p], spread[:p], changes, float(center[p]), y_spread, model.intercept
     )
     return Problem(
-        data, bounds, terms, penalty, margins, continuous[columns] & (sizes == 1).repeat(sizes),
-        groups, order, basis, aliased, ties, y_spread * np.sqrt(typical_weight), rounding,
-        max(rounding, ties.floor / y_spread), _is_narrow(n, len(columns)),
-    )  # fmt: skip
+        data=data,
+        bounds=bounds,
+        terms=terms,
+        penalty=penalty,
+        margins=margins,
+        continuous=continuous[columns] & (sizes == 1).repeat(sizes),
+        groups=groups,
+        order=order,
+        basis=basis,
+        aliased=aliased,
+        ties=ties,
+        unit=y_spread * np.sqrt(typical_weight),
+        rounding=rounding,
+        floor=max(rounding, ties.floor / y_spread),
+        root_weights=root_weights,
+        clusters=model.clusters,
+        counts=model.counts,
+        noisy=model.noisy,
+        standardize=model.standardize,
+    )
 
 
 def _standardize(data: Array, intercept: bool) -> tuple[Array, Array, Array, Array]:
@@ -291,9 +338,11 @@ def _standardize(data: Array, intercept: bool) -> tuple[Array, Array, Array, Arr
     return center, spread, tied, constant[:-1]
 
 
-def _canonical_order(data: Array, continuous: Array, y: Array) -> tuple[Array, Ties]:
+def _canonical_order(
+    data: Array, continuous: Array, y: Array, counts: Array | None
+) -> tuple[Array, Ties]:
     order = np.argsort(y)
-    ties = find_ties(y[order])
+    ties = find_ties(y[order], None if counts is None else counts[order])
     if ties.count > 1:
         distance = np.zeros(len(y))
         columns, step = np.flatnonzero(continuous), max(1, 500_000 // len(y))

@@ -1,7 +1,7 @@
 """What every robust regression reports, and the final least-squares fit behind it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -22,7 +22,7 @@ class RobustFit:
     ``active`` marks the estimated columns. The coefficients are least squares on the kept rows if
     ``refitted``, and otherwise shrunken. ``trimming`` is the share of the good rows' information
     that flagging leaves. ``bound`` is the number of bad rows at which the guarantee ends.
-    ``capped`` and ``disputed`` are as in :class:`Partition`.
+    ``capped``, ``disputed`` and ``gaussian`` are as in :class:`Partition`.
     """
 
     params: Array
@@ -40,6 +40,7 @@ class RobustFit:
     capped: bool
     disputed: int
     ties: Ties
+    gaussian: bool = field(default=True, kw_only=True)
 
 
 def truncated_variance(cutoff: float) -> float:
@@ -113,4 +114,5 @@ def robust_fit(
         capped=start.capped,
         disputed=start.disputed,
         ties=problem.ties,
+        gaussian=start.gaussian,
     )

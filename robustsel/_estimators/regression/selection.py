@@ -1,59 +1,94 @@
-"""Choose terms by least squares on the kept rows, without a matrix of all columns by all."""
+"""Choose terms by least squares on the kept rows."""
 
 import numpy as np
 
-from ..._kernels.eliminate import eliminate
+from ..._kernels.linear import add_rows, cholesky, residuals, solve
+from ..._kernels.stepwise import stepwise
 from ..._typing import Array
 from .problem import Problem
 
-
-def selection_price(problem: Problem, blocks: Array, df: int) -> float:
-    """The price of the selected blocks, on the scale of the log sum of squares."""
-    priced = (blocks & (problem.penalty > 0)).nonzero()[0]
-    count, first = int(problem.sizes[priced].sum()), max(df, 1) + 1
-    share = sum(1 / left for left in range(first, first + count)) / max(count, 1)
-    return float(problem.prices[priced].sum()) * share
+_UNRELATED = np.empty((0, 2), np.int64)
 
 
-def select_terms(problem: Problem, kept: Array, blocks: Array) -> Array:
-    """From ``blocks``, add the terms that best explain the residuals and prune, until stable.
+def _stepwise(
+    data: Array, rows: Array, bounds: Array, prices: Array, within: Array, floor: float,
+    thorough: bool,
+) -> tuple[Array, float]:  # fmt: skip
+    size = len(data) - 1
+    gram, resid = np.zeros((size + 1, size + 1)), np.empty(data.shape[1])
+    add_rows(gram, data, np.arange(size + 1), rows, 1.0)
+    residuals(data, solve(cholesky(gram, size), gram[-1]), resid)
+    resid, chosen = resid[rows], np.empty(len(prices), bool)
+    rss, least = float(resid @ resid), floor**2 * len(rows)
+    return chosen, stepwise(gram, rss, len(rows), bounds, prices, within, least, thorough, chosen)
 
-    With enough rows, simply prune the full model.
+
+def prune_columns(data: Array, price: float, floor: float) -> Array:
+    """Mark the columns that backward elimination keeps. The response is last in ``data``."""
+    size, rows = len(data) - 1, np.arange(data.shape[1])
+    prices = np.full(size, price)
+    return _stepwise(data, rows, np.arange(size + 1), prices, _UNRELATED, floor, False)[0]
+
+
+def _pruned(problem: Problem, kept: Array, members: Array, prices: Array) -> tuple[Array, float]:
+    data = problem.data.take([*problem.columns_of(members).tolist(), -1], 0)
+    bounds, best = np.append(0, problem.sizes[members].cumsum()), members.copy()
+    best[members], value = _stepwise(
+        data, kept.nonzero()[0], bounds, prices[members], _UNRELATED, problem.floor, False
+    )
+    return best, value
+
+
+def _residuals(problem: Problem, kept: Array, blocks: Array) -> Array:
+    piece = problem.data[np.append(problem.columns_of(blocks), problem.size)] * kept
+    gram = piece @ piece.T
+    return piece[-1] - solve(cholesky(gram, len(gram) - 1), gram[-1]) @ piece[:-1]
+
+
+def select_terms(
+    problem: Problem,
+    kept: Array,
+    blocks: Array,
+    prices: Array | None = None,
+    thorough: bool = True,
+    whole: bool = False,
+) -> Array:
+    """Mark the blocks of the best model found, at the problem's ``prices`` unless others are given.
+
+    Unless ``thorough``, the search is backward only. Wide data has no Gram matrix of all columns,
+    unless the ``whole`` model is known to fit. There the search starts from ``blocks``, adds the
+    terms that best explain the residuals and prunes, until that gains nothing.
     """
-    data, prices, sizes = problem.data, problem.prices, problem.sizes
-    if problem.narrow:
-        active, coef = np.ones(len(sizes), bool), np.zeros(problem.size)
-        eliminate(data.compress(kept, axis=1), problem.bounds, prices, problem.floor, active, coef)
-        return problem.with_margins(active)
-    rows = kept.nonzero()[0]
-    room = (2 * len(rows)) // 3
+    data, sizes = problem.data, problem.sizes
+    prices = problem.prices if prices is None else prices
+    if not prices.any():
+        return np.ones(len(sizes), bool)
+    if problem.narrow or whole:
+        pairs = [(block, part) for block, parts in problem.margins.items() for part in parts]
+        within = np.array(pairs, np.int64) if pairs else _UNRELATED
+        return _stepwise(
+            data, kept.nonzero()[0], problem.bounds, prices, within, problem.rounding, thorough
+        )[0]
+    rows = int(np.count_nonzero(kept))
+    room = (2 * rows) // 3
     lengths = problem.block_squares @ kept.astype(float) + 1e-300
     worth = sizes / (lengths * np.maximum(prices, 1))
     free = problem.with_margins(np.zeros(len(sizes), bool))
-    best, best_value = free, np.inf
-    trial, resid = blocks | free, np.zeros(problem.n)
+    best, lowest, trial = free, np.inf, blocks | free
     for _ in range(30):
-        members = trial.nonzero()[0]
-        if sizes[members].sum() > room:
+        if sizes[trial].sum() > room:
+            members = trial.nonzero()[0]
             strength = problem.block_norms(data[:-1] @ (data[-1] * kept)) ** 2 / lengths
             ranks = np.argsort(-np.where(free | best, np.inf, strength)[members], kind="stable")
             members = members[ranks]
             trial[members[(sizes[members].cumsum() > room) & ~free[members]]] = False
-            members = trial.nonzero()[0]
-        piece = data.take([*problem.columns_of(trial).tolist(), -1], 0).take(rows, 1)
-        active, coef = np.ones(len(members), bool), np.zeros(len(piece) - 1)
-        bounds = np.zeros(len(members) + 1, np.int64)
-        sizes[members].cumsum(out=bounds[1:])
-        value = eliminate(piece, bounds, prices[members], problem.floor, active, coef)
-        if value >= best_value - 1e-9:
+        chosen, value = _pruned(problem, kept, trial, prices)
+        if value >= lowest - 1e-9:
             break
-        chosen = members[active]
-        best, best_value = np.zeros(len(sizes), bool), value
-        best[chosen] = True
-        resid[rows] = piece[-1] - coef @ piece[:-1]
-        gain = problem.block_norms(data[:-1] @ resid) ** 2 * worth
-        gain[chosen] = -1.0
-        count = min(len(gain), max(4, min(len(rows) // 8, 8 + len(chosen))))
+        best, lowest = chosen, value
+        gain = problem.block_norms(data[:-1] @ _residuals(problem, kept, best)) ** 2 * worth
+        gain[best] = -1.0
+        count = min(len(gain), max(4, min(rows // 8, 8 + int(np.count_nonzero(best)))))
         trial = best.copy()
         trial[gain.argpartition(-count)[-count:]] = True
     return problem.with_margins(best)

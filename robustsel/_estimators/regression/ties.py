@@ -9,6 +9,7 @@ from ..._typing import Array
 
 # From this share on, the flat plane through one value can win a trimmed fit.
 DOMINANT_SHARE = 0.45
+_MOST_EXCEPTIONS, _FEWEST_AMOUNTS = 0.1, 5
 
 
 @saved_as("Ties")
@@ -21,21 +22,27 @@ class Ties:
     floor: float
 
 
-def find_ties(ordered: Array) -> Ties:
-    """Describe the ties among sorted responses."""
-    n = len(ordered)
+def find_ties(ordered: Array, repeats: Array | None = None) -> Ties:
+    """Describe the ties among sorted responses, each of which may stand for several ``repeats``."""
     steps = np.diff(ordered)
-    if np.count_nonzero(steps) == n - 1:
+    if np.count_nonzero(steps) == len(steps) and repeats is None:
         return Ties(float(ordered[0]), 1, 0.0)
-    edges = np.r_[0, np.flatnonzero(steps) + 1, n]
-    counts = np.diff(edges)
-    value, count = float(ordered[edges[counts.argmax()]]), int(counts.max())
-    floor = 0.0
-    if count < n and np.sum(counts[counts > 2]) > 0.5 * n:
+    firsts = np.append(0, np.flatnonzero(steps) + 1)
+    rows = np.diff(firsts, append=len(ordered))
+    counts = rows if repeats is None else np.add.reduceat(repeats, firsts)
+    values, mode, n = ordered[firsts], counts.argmax(), counts.sum()
+    value, others, floor = float(values[mode]), n - counts[mode], 0.0
+    # A few departures from one value are outliers, unless they look like rare events or amounts.
+    amounts = value == 0 and others >= _FEWEST_AMOUNTS
+    exceptional = others <= _MOST_EXCEPTIONS * n and not amounts
+    if others and np.sum(counts[counts > 2]) > 0.5 * n:
         # On a scale of ratings or counts, one step away from the fit is no outlier.
-        floor = 0.5 * float(steps[steps > 0].min())
-    if DOMINANT_SHARE * n < count < n:
+        step = float(np.diff(values).min())
+        floor = 0.5 * step if step == 1 or not exceptional else 0.0
+    if counts[mode] > DOMINANT_SHARE * n and not exceptional:
         # Nor is it outlying merely to differ from the common value.
-        distances = np.sort(np.abs(ordered[ordered != value] - value))
-        floor = max(floor, 0.5 * float(distances[(len(distances) - 1) // 2]))
-    return Ties(value, count, floor)
+        distances = np.abs(values - value)
+        order = distances.argsort()[1:]
+        middle = order[counts[order].cumsum().searchsorted(others / 2)]
+        floor = max(floor, 0.5 * float(distances[middle]))
+    return Ties(value, int(rows[mode]), floor)

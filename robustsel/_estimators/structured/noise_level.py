@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from ..._kernels.eliminate import eliminate
 from ..._typing import Array
+from ..regression.selection import prune_columns
 
 _AMPLE_DF = 30
 _EXACT_FIT = 1e-7  # residuals below this share of the response are rounding
@@ -52,10 +52,7 @@ def _prune(X: Array, y: Array, columns: Array, price: float) -> Array:
         return columns
     data = np.vstack([X[columns], y])
     data /= np.sqrt(np.mean(data**2, axis=1, keepdims=True))
-    size = len(columns)
-    active = np.ones(size, bool)
-    eliminate(data, np.arange(size + 1), np.full(size, price), _EXACT_FIT, active, np.zeros(size))
-    return columns[active]
+    return columns[prune_columns(data, price, _EXACT_FIT)]
 
 
 def least_squares_on(X: Array, y: Array, columns: Array) -> tuple[Array, Array]:

@@ -150,7 +150,8 @@ class FamilyResults(FamilyStartResults, PMResults):
 
     @property
     def _shifts(self) -> Array:
-        return super()._shifts if self._options.refit else self._penalized.shifts
+        shifts = self._penalized.shifts
+        return super()._shifts if self._options.refit or shifts is None else shifts
 
     def ratios(self, alpha: float = 0.05) -> pd.DataFrame:
         """Odds ratios, rate ratios or ratios of means: the exponentials of the coefficients.

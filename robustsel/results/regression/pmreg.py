@@ -53,17 +53,37 @@ class PMResults(RefittedResults):
             "h": self._fit.h,
             "lam": self._penalized.lam,
             "mu": self._penalized.mu,
+            **({"l1_ratio": self._penalized.l1_ratio} if self._options.l1_ratio != 1 else {}),
             **({} if given else {"criterion": self._options.criterion}),
         }
 
     @property
     def penalized_params(self) -> pd.Series:
         """The coefficients that minimise the penalised objective, before any refit."""
-        return self._per_column(self._penalized.params)
+        return self._per_column(self._penalized_params)
+
+    @cached_property
+    def _penalized_params(self) -> Any:
+        if self._penalized.params is None:
+            return self._resumed.at(self._tuned_options).penalized.params
+        return self._penalized.params
+
+    @property
+    def _tuned_options(self) -> PMOptions:
+        """The options that give this fit without any tuning."""
+        found = self._penalized
+        return replace(
+            self._options,
+            lam=found.lam,
+            mu=found.mu,
+            l1_ratio=found.l1_ratio,
+            refit=self._fit.refitted,
+            tune_refit=False,
+        )
 
     @property
     def _shifts(self) -> Array:
-        if self._options.refit:
+        if self._fit.refitted or self._penalized.shifts is None:
             return super()._shifts
         weights = self._design.weights
         return self._penalized.shifts / (1.0 if weights is None else np.sqrt(weights))
@@ -91,7 +111,7 @@ class PMResults(RefittedResults):
         resumed = ResumedFit(
             model=model if adjustment is None else adjustment.unpenalised(model),
             initial=self._initial,
-            options=self._options,
+            options=self._tuned_options,
             lam=self._penalized.lam,
             mu=self._penalized.mu,
             seed=self._setup.seed,
@@ -106,7 +126,7 @@ class PMResults(RefittedResults):
     def at(self, lam: float | None = None, mu: float | None = None) -> "PMResults":
         """Return the fit at other penalties, from the same start. One left out stays as it is."""
         options = replace(
-            self._options,
+            self._tuned_options,
             lam=self._penalized.lam if lam is None else check_penalty("lam", lam),
             mu=self._penalized.mu if mu is None else check_penalty("mu", mu, positive=True),
         )

@@ -27,6 +27,7 @@ class Setup:
     sources: Sources = field(default_factory=Sources)
     adjustment: Adjustment | None = None
     unidentified: tuple[int, ...] = ()
+    noise: str = "auto"
 
     def relatives(self, design: Design) -> dict[int, tuple[int, ...]]:
         """The terms whose confounders are sought, each with the terms that share its columns."""
@@ -49,5 +50,6 @@ class Setup:
             clusters=self.sampling.clusters,
             survey_weights=self.sampling.survey_weights,
             absorbed=[codes for _, codes in design.absorbed],
+            noisy=self.noise == "auto",
         )
         return blank_terms(model, self.unidentified)

@@ -29,6 +29,7 @@ def _setup(state: dict[str, Any]) -> Stored:
         "sources": Stored("Sources", {"reads": {}, "columns": {}}),
         "adjustment": None,
         "unidentified": (),
+        "noise": "normal",
     }
     return Stored("Setup", state | added)
 

@@ -1,0 +1,199 @@
+"""Decide which rows are outliers: search for the partition with the best score.
+
+Only partitions that confirm themselves compete. Each trimmed fit leads to one, and the moves of
+:mod:`.moves` lead from the best so far to others.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from ..._kernels.concentrate import choose_smallest
+from ..._kernels.linear import residuals
+from ..._parallel import Workers
+from ..._typing import Array
+from ..regression.problem import Problem
+from ..regression.selection import select_terms
+from .covariates import Covariates, spread_covariates
+from .gaps import detached_outliers
+from .moves import AMPLE_DF, moves
+from .noise import ErrorModel, choose_error_model
+from .partition import Partition, Reweighting
+from .score import score
+
+# Candidates compete on the smaller sample, and the noise model's parts are chosen on the larger.
+_SAMPLE_ROWS = (1000, 20_000)
+_MOST_STEPS = 10
+
+
+def closest_rows(problem: Problem, coef: Array, count: int) -> Array:
+    resid, subset = np.empty(problem.n), np.empty(problem.n, bool)
+    residuals(problem.data, coef, resid)
+    choose_smallest(resid, min(count, problem.n), subset, np.empty((3, problem.n)))
+    return subset
+
+
+def _key(kept: Array, blocks: Array) -> bytes:
+    return kept.tobytes() + blocks.tobytes()
+
+
+def _at_stake(one: Partition, other: Partition) -> int:
+    """A few further flags put nothing at stake, but an exchange does, or a quarter of the rows."""
+    own, others = np.count_nonzero(other.kept > one.kept), np.count_nonzero(other.kept < one.kept)
+    return int(max(own, others) if 4 * max(own, others) > len(one.kept) else min(own, others))
+
+
+class _Search:
+    """The partitions met so far. With ``select``, a move may also change the terms."""
+
+    def __init__(self, problem: Problem, select: bool, workers: Workers) -> None:
+        self.problem, self.select, self.workers = problem, select, workers
+        self.models: dict[bytes, Reweighting] = {}
+        self.selections: dict[bytes, Array] = {}
+        self.scores: dict[int, tuple[float, Partition]] = {}
+        self.found: dict[bytes, Partition] = {}
+        self.visited: set[bytes] = set()
+        self.covariates: Covariates | None = None
+        self.detached: Array | None = None
+        # The best Gaussian partition, until a noise model needs to know its detached groups.
+        self.first: Partition | None = None
+
+    def _model(self, blocks: Array) -> Reweighting:
+        if (key := blocks.tobytes()) not in self.models:
+            self.models[key] = Reweighting(self.problem, blocks)
+        return self.models[key]
+
+    def _terms(self, kept: Array, blocks: Array) -> Array:
+        if (
+            key := kept.tobytes() if self.problem.narrow else _key(kept, blocks)
+        ) not in self.selections:
+            self.selections[key] = select_terms(self.problem, kept, blocks, thorough=False)
+        return self.selections[key]
+
+    def _score(self, partition: Partition) -> float:
+        if id(partition) not in self.scores:
+            self.scores[id(partition)] = score(self.problem, partition), partition
+        return self.scores[id(partition)][0]
+
+    def _ranked(self, partitions: list[Partition]) -> list[Partition]:
+        distinct = list({id(partition): partition for partition in partitions}.values())
+        if len(distinct) > 1:
+            distinct.sort(key=lambda partition: (partition.capped, self._score(partition)))
+        return distinct
+
+    def _gaussian(self, kept: Array, blocks: Array, select: bool) -> Partition:
+        """Settle the flags under Gaussian errors; with ``select``, in turn with the terms."""
+        self.workers.tick("reweighting")
+        for _ in range(_MOST_STEPS):
+            blocks = self._terms(kept, blocks) if select else blocks
+            partition = self._model(blocks).settle(kept)
+            if not select or np.array_equal(partition.kept, kept):
+                break
+            kept = partition.kept
+        return partition
+
+    def _enter(self, partition: Partition) -> None:
+        self.found.setdefault(_key(partition.kept, partition.blocks), partition)
+
+    def _is_new(self, kept: Array, blocks: Array) -> bool:
+        count = len(self.visited)
+        self.visited.add(_key(kept, blocks))
+        return len(self.visited) > count
+
+    def _noise_of(self, gaussian: Partition) -> ErrorModel | None:
+        if self.covariates is None:
+            return None
+        return choose_error_model(
+            gaussian.errors, gaussian.informative, self.covariates, gaussian.df
+        )
+
+    def _visit_settled(self, gaussian: Partition) -> None:
+        """Enter a partition of Gaussian errors, or the one that its own noise model leads to."""
+        if not self._is_new(gaussian.kept, gaussian.blocks):
+            return
+        if (noise := self._noise_of(gaussian)) is None:
+            return self._enter(gaussian)
+        assert self.covariates is not None
+        model = self._model(gaussian.blocks)
+        if self.first is not None:
+            first, self.first = self.first, None
+            self.detached, found = detached_outliers(
+                self._model(first.blocks), first, self.covariates
+            )
+            self._enter(found)
+            if first is gaussian:
+                return
+        self._enter(model.settle(gaussian.kept, self.covariates, noise, detached=self.detached))
+
+    def _visit(self, kept: Array, blocks: Array, select: bool, noise: ErrorModel | None) -> None:
+        if noise is None:
+            return self._visit_settled(self._gaussian(kept, blocks, select))
+        blocks = self._terms(kept, blocks) if select else blocks
+        if self._is_new(kept, blocks):
+            self.workers.tick("reweighting")
+            model = self._model(blocks)
+            self._enter(model.settle(kept, self.covariates, noise, detached=self.detached))
+
+    def run(
+        self, starts: list[tuple[Array, Array]], sources: Array | None, noisy: bool
+    ) -> Partition:
+        """Search from pairs of kept rows and blocks. The spread may follow the ``sources``."""
+        problem = self.problem
+        settled = self._ranked([self._gaussian(kept, own, not own.all()) for kept, own in starts])
+        self.first = settled[0]
+        if noisy:
+            self.covariates = spread_covariates(problem, settled[0].coef, sources)
+        for partition in settled:
+            self._visit_settled(partition)
+        best, ranked = None, self._ranked(list(self.found.values()))
+        for _ in range(_MOST_STEPS):
+            if ranked[0] is best:
+                break
+            best = ranked[0]
+            for kept, blocks in moves(problem, best):
+                self._visit(kept, blocks, not (problem.narrow or blocks.all()), best.noise)
+            for other in ranked[:3] if self.select and best.df < AMPLE_DF else ():
+                self._visit(other.kept, other.blocks, True, other.noise)
+                if problem.narrow:
+                    self._visit(other.kept, np.ones_like(other.blocks), False, other.noise)
+            ranked = self._ranked(list(self.found.values()))
+        best, *others = ranked
+        margin = 2 + math.sqrt(max(best.df, 1))  # about one standard error of a score
+        close = [o for o in others if not o.capped and self._score(o) < self._score(best) + margin]
+        return replace(best, disputed=max((_at_stake(best, other) for other in close), default=0))
+
+
+def best_partition(
+    problem: Problem, coefs: Array, h: int, select: bool, workers: Workers
+) -> Partition:
+    """Reweight from the ``h`` best rows of each candidate fit, and return the best partition.
+
+    With ``select``, rows may be judged under some of the terms only.
+    """
+    counts = [max(count, 20 * problem.size) for count in _SAMPLE_ROWS]
+    stages = [problem.sample(count) for count in sorted(set(counts)) if 2 * count < problem.n]
+    first, *later = [*stages, problem]
+    dense = not select or (problem.narrow and not problem.crowded)
+    starts = [
+        (
+            closest_rows(first, coef, max(h * first.n // problem.n, (first.n + size + 1) // 2)),
+            problem.with_margins(problem.block_norms(coef) > 0) | dense,
+        )
+        for coef, size in zip(coefs, np.count_nonzero(coefs, axis=1).tolist(), strict=True)
+    ]
+    search = _Search(first, select, workers)
+    best = search.run(starts, None, problem.noisy)
+    disputed = best.disputed * problem.n // first.n
+    for number, stage in enumerate(later):
+        noisy, sources = problem.noisy, None
+        if number and noisy:
+            assert search.covariates is not None
+            noisy = best.noise is not None
+            sources = search.covariates.sources[best.noise.active] if best.noise else None
+        kept = closest_rows(
+            stage, best.coef, int(max(h / problem.n, best.kept.mean() - 0.005) * stage.n)
+        )
+        search = _Search(stage, select, workers)
+        best = search.run([(kept, best.blocks)], sources, noisy)
+    return replace(best, disputed=disputed)
