@@ -28,7 +28,7 @@ from .judging import WithinJudge
 from .panel import Panel, as_panel
 from .screening import Demeaning, Screening, screen
 
-_NO_SHIFTS = 1e250  # a penalty at which none of the kept rows is flagged
+_NO_SHIFTS = math.inf  # a penalty at which none of the kept rows is flagged
 
 
 def _start_fit(demeaning: Demeaning, keep: Sequence[int]) -> RobustFit:

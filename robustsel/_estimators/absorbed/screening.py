@@ -109,7 +109,7 @@ class Demeaning:
         kept = ~screening.flagged
         found = absorption(model.absorbed, kept, model.counts)
         self.rows, self.effects = found.rows, found.effects
-        if np.count_nonzero(self.rows) - self.effects < 1:
+        if np.count_nonzero(self.rows) <= max(self.effects, 1):
             raise DataError(
                 "The rows that are not flagged leave no degrees of freedom beside the fixed "
                 "effects. Absorb fewer factors, or use more rows."
