@@ -120,6 +120,8 @@ class Table:
         return FormulaError(f"The data has no column {quote(name)}. {self._hint(name)}")
 
     def _hint(self, name: str) -> str:
+        if name in self.frame.index.names:
+            return "It is a level of the index: pass data.reset_index()."
         for column in self.names:
             if tidy_text(column) == tidy_text(name):
                 return (

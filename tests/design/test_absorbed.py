@@ -63,6 +63,11 @@ def test_what_cannot_be_absorbed_is_refused(formula, message):
         absorbing(formula)
 
 
+def test_a_factor_in_the_index_is_pointed_out():
+    with pytest.raises(rs.FormulaError, match="reset_index"):
+        absorbing("y ~ x | unit", DATA.set_index(["unit", "day"]))
+
+
 @pytest.mark.parametrize("fit", [rs.dirtyreg, rs.dantzig])
 def test_other_fits_refuse_the_bar(fit):
     with pytest.raises(rs.FormulaError, match="pmreg, ltsreg and sparselts can"):
