@@ -5,14 +5,16 @@ rows among all, and their responses under a distribution that says little.
 
 One wrong label is never very unlikely, so mislabelled leverage points can only be found together.
 They are cheap to name if they are most of a *stratum*: the rows that are most remote in their
-predictors, or in their linear predictor.
+predictors, in one direction, or in their linear predictor.
 """
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from ..._kernels.linear import cholesky, inverse_root
 from ..._typing import Array
 from .distributions import Distribution
 from .newton import Solution
@@ -20,10 +22,12 @@ from .outcome import Outcome
 
 COIN = 2 * math.log(2)  # the deviance of a label that is the toss of a coin
 _TWO_SIDED_TENTH = 2.71
-# benchmarks/families.py measures the next four on both sides: with smaller ones real data loses
+# benchmarks/families.py measures the next five on both sides: with smaller ones real data loses
 # good rows, and with larger ones the simulated bad rows stay.
 _LEAST_SHARE, _PURE_SHARE = 0.4, 0.9  # of a stratum's rows that are flagged
 _STRAY_LABEL = 3.5  # the cost of a wrong label outside the stratum, beyond naming its row
+_DIRECTION = 3.0  # for each column, of a direction that was chosen to suit the flags
+_BOUND = 10.0  # on a cell, so that one wild row does not set the covariance
 _REACH = 6.0  # a lone outlier falls anywhere in a range of so many times its distance from the fit
 
 
@@ -34,6 +38,29 @@ class Naming:
     cost: float
     stratum: Array
     price: float
+
+
+@dataclass(frozen=True)
+class Cloud:
+    """The rows in the space of their continuous ``columns``, which are (columns, rows)."""
+
+    remoteness: Array
+    columns: Array
+
+    @cached_property
+    def remote_first(self) -> Array:
+        return np.argsort(-self.remoteness.round(8))[: len(self.remoteness) // 2]
+
+    @cached_property
+    def _whitened(self) -> Array:
+        bounded = self.columns.clip(-_BOUND, _BOUND)
+        bounded -= bounded.mean(axis=1, keepdims=True)
+        return inverse_root(cholesky(bounded @ bounded.T, len(bounded))) @ bounded
+
+    def towards(self, marked: Array) -> Array:
+        """Half of the rows, by Fisher's discriminant between the marked ones and the others."""
+        scores = (self._whitened @ marked) @ self._whitened
+        return np.argsort(-scores.round(8))[: len(marked) // 2]
 
 
 def even_price(outcome: Outcome) -> float:
@@ -48,17 +75,20 @@ def _choices(rows: Array | float, chosen: Array | float) -> Array:
     return -2 * (betaln(chosen + 1, rows - chosen + 1) + np.log(rows + 1))
 
 
-def name_flags(outcome: Outcome, flagged: Array, eta: Array, remote_first: Array) -> Naming:
-    """Find the stratum that names the flags most cheaply. ``remote_first`` lists half the rows."""
+def name_flags(outcome: Outcome, flagged: Array, eta: Array, cloud: Cloud) -> Naming:
+    """Find the stratum that names the flags most cheaply."""
     mass, total = outcome.mass, outcome.total
     count = float(mass @ flagged)
     plain = Naming(float(_choices(total, count)), np.empty(0, np.intp), 0.0)
     if np.count_nonzero(flagged) < 2:
         return plain
-    linear, half = (eta - outcome.offset).round(8), len(remote_first)
+    linear, half = (eta - outcome.offset).round(8), len(eta) // 2
     rising = np.argsort(linear)
     extreme_first = np.argsort(-np.abs(linear - linear[rising[half]]))[:half]
-    orders = np.array([remote_first, extreme_first, rising[:half], rising[::-1][:half]])
+    aside = cloud.towards(mass * flagged)
+    orders = np.array(
+        [cloud.remote_first, aside, extreme_first, rising[:half], rising[::-1][:half]]
+    )
     marks, masses = flagged[orders], mass[orders]
     rows, bad = masses.cumsum(axis=1), (masses * marks).cumsum(axis=1)
     which, ends = (marks & (bad >= _LEAST_SHARE * rows)).nonzero()
@@ -69,6 +99,7 @@ def name_flags(outcome: Outcome, flagged: Array, eta: Array, remote_first: Array
     costs = (
         _choices(rows, bad) + _choices(total - rows, count - bad) + 2 * np.log(total * (rows + 1))
     )
+    costs += _DIRECTION * len(cloud.columns) * (which == 1)
     k = costs.argmin()
     if costs[k] >= plain.cost:
         return plain

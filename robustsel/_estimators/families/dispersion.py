@@ -22,7 +22,6 @@ from .distributions import (
 from .family import BINOMIAL, POISSON
 from .outcome import Outcome
 
-_LEAST_VARIATION = 1e-10
 _LARGEST_CORRELATION = 0.95
 # A zero is unexpected below this probability, and so many such zeros are not yet a pattern.
 _UNEXPECTED, _STRAY_ZEROS = 0.05, 2
@@ -32,7 +31,7 @@ def _negative_binomial(
     outcome: Outcome, mean: Array, mass: Array, squares: Array, ordinary: Array
 ) -> NegativeBinomial:
     """Regress the squared Pearson residuals, less 1, on the mean, with slopes of at least 0."""
-    expected, excess = mean * outcome.size, squares - 1
+    expected, excess = np.clip(mean * outcome.size, 1e-30, 1e30), squares - 1
     linear, quadratic = 0.0, max(float(mass @ excess) / float(mass @ expected), 0.0)
     for _ in range(2):
         dispersion = 1 + linear + quadratic * expected
@@ -64,7 +63,7 @@ def _log_distributions(
     for _ in range(4):
         center = float(weights @ logs / weights.sum())
         squares = (logs - center) ** 2
-        variance = max(float(weights @ squares) / total, _LEAST_VARIATION)
+        variance = max(float(weights @ squares) / total, outcome.least_variance)
         fits.append((center, variance * inflation))
         weights = precision * (T_DF + 1) / (T_DF + squares * outcome.size / variance)
     return LogNormal(fits[0][1]), LogStudent(fits[-1][0], math.sqrt(fits[-1][1]))
@@ -90,7 +89,7 @@ def fit_distribution(
         correlation = float(mass @ (squares - 1)) / (float(mass @ (outcome.size - 1)) + 1e-300)
         return BetaBinomial(min(max(correlation, 0.0), _LARGEST_CORRELATION))
     rivals = (
-        Gamma(max(float(mass @ squares) / total, _LEAST_VARIATION)),
+        Gamma(max(float(mass @ squares) / total, outcome.least_variance)),
         *_log_distributions(outcome, mean, mass, inflation),
     )
     return max(rivals, key=lambda each: float(mass @ each.log_density(outcome, mean)))

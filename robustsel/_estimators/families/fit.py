@@ -104,7 +104,8 @@ def fit_family_from(
 ) -> FamilyFit:
     """Tune whichever penalties are not given, and refit."""
     pilot, initial = problem.pilot, start_estimate(problem, start)
-    point = tune(FamilyShiftModel(problem, start, options.adaptive), options, rng, workers)
+    model = FamilyShiftModel(problem, start, options.adaptive)
+    point = tune(model, options, rng, workers)
     penalized = PenalizedFit(
         lam=float(point.lam),
         mu=float(point.mu),
@@ -119,9 +120,7 @@ def fit_family_from(
         blocks, start.selected.blocks
     ):
         final = initial
-    elif np.count_nonzero(kept) < len(pilot.columns_of(blocks)) or not all(
-        (kept & members).any() for members in problem.outcome.classes
-    ):
+    elif not model.can_refit(point):
         raise ValueError(
             f"lam={point.lam:g} and mu={point.mu:g} leave too few rows or events for a refit. "
             "Raise the penalties, or pass refit=False."

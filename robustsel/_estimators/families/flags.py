@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from ..._kernels.judge import flag_price
 from ..._kernels.linear import inverse_root
 from ..._typing import Array
-from .cost import Naming, even_price, name_flags, total_cost
+from .cost import Cloud, Naming, even_price, name_flags, total_cost
 from .dispersion import fit_distribution
 from .distributions import Distribution
 from .newton import Solution, first_guess, maximize
@@ -48,8 +49,11 @@ class RowJudge:
         self.estimated = len(self.X) + self.outcome.absorbed_df
         self.remoteness = problem.remoteness(blocks) if remoteness is None else remoteness
         self.ordinary = self.remoteness <= 1
-        self._remote_first: Array | None = None
         self._settled: dict[bytes, KeptFit] = {}
+
+    @cached_property
+    def _cloud(self) -> Cloud:
+        return Cloud(self.remoteness, self.problem.numeric(self.blocks))
 
     def _distribution(self, solution: Solution, kept: Array) -> Distribution:
         return fit_distribution(self.outcome, solution.mean, kept, self.estimated, self.ordinary)
@@ -101,15 +105,18 @@ class RowJudge:
         return squares / (1 + squares * variances / ((outcome.linked - eta) ** 2 + 1e-300))
 
     def _naming(self, kept: Array, eta: Array) -> Naming:
-        if self._remote_first is None:
-            self._remote_first = np.argsort(-self.remoteness.round(8))[: len(kept) // 2]
-        return name_flags(self.outcome, ~kept, eta, self._remote_first)
+        return name_flags(self.outcome, ~kept, eta, self._cloud)
 
-    def prices(self, kept: Array, eta: Array) -> Array:
-        """The surprise beyond which each row is flagged, given the flags of the others."""
+    def prices(self, kept: Array, eta: Array, hold: bool = False) -> Array:
+        """The surprise beyond which each row is flagged, given the flags of the others.
+
+        A label that agrees with the fit is flagged only for the company that it keeps. If such
+        flags ``hold``, they count towards the stratum, which then neither collapses nor shrinks.
+        """
         total, count = round(self.outcome.total), round(float(self.outcome.mass @ ~kept))
         prices = np.where(kept, *(flag_price(total, max(count - own, 0), 1.0) for own in (0, 1)))
-        naming = self._naming(kept, eta)
+        agreeing = (self.outcome.binary and not hold) & ((eta > 0) == (self.outcome.y > 0))
+        naming = self._naming(kept | agreeing, eta)
         prices[naming.stratum] = naming.price
         return prices
 
@@ -138,7 +145,9 @@ class RowJudge:
         rows = total_cost(self.outcome, fit.kept, solution, fit.distribution, naming)
         return replace(fit, cost=rows + float(prices.sum()))
 
-    def settle(self, kept: Array, suspects: bool = False, last: KeptFit | None = None) -> KeptFit:
+    def settle(
+        self, kept: Array, suspects: bool = False, last: KeptFit | None = None, hold: bool = False
+    ) -> KeptFit:
         """Refit and judge in turn until the flags stay.
 
         With ``suspects``, the rows left out at first return only if they agree with the fit.
@@ -146,12 +155,12 @@ class RowJudge:
         absurd = self.problem.absurd
         kept, met = kept & ~absurd, []
         for round_ in range(_MOST_ROUNDS):
-            if (key := kept.tobytes()) in self._settled:
+            if (key := kept.tobytes() + bytes(hold)) in self._settled:
                 last = self._settled[key]
                 break
             if last is None or last.kept is not kept:
                 last = self.fit(kept, last)
-            prices = self.prices(kept, last.solution.eta)
+            prices = self.prices(kept, last.solution.eta, hold)
             if suspects and round_ == 0:
                 prices[~kept] = even_price(self.outcome)
             wanted = (self.surprise(last) <= prices) & ~absurd

@@ -75,13 +75,15 @@ class FamilyShiftModel:
     def _natural_thresholds(self) -> Array:
         """Each row's bound on its score. In a Gaussian model that is price over residual."""
         judge, fit, outcome = self.start.judge, self.start.judged, self.problem.outcome
-        excess = judge.surprise(fit) / judge.prices(fit.kept, fit.solution.eta)
+        excess = judge.surprise(fit) / judge.prices(fit.kept, fit.solution.eta, hold=True)
         score = np.abs(outcome.family.derivatives(outcome.y, fit.solution.mean)[0])
         thresholds = outcome.weights * (score + 1e-12) / (excess + 1e-300)
         if self.rejected:
             # All rejected rows together can then move the fit by about one standard error.
             reach = np.sqrt(fit.solution.variances(outcome)) * self.rejected / self.dispersion
-            bounded = np.minimum(outcome.weights * score / np.maximum(excess, 2.0), 1 / reach)
+            bounded = np.minimum(
+                outcome.weights * score / np.maximum(excess, 2.0), 1 / (reach + 1e-100)
+            )
             thresholds = np.where(fit.kept, thresholds, np.maximum(bounded, 1e-100))
         return thresholds
 
@@ -188,6 +190,12 @@ class FamilyShiftModel:
             return 2 * self.dispersion * share**2
         information = self.start.selected.solution.curvature.sum() * self.dispersion**2
         return 2 * share * math.sqrt(information) / (self.problem.pilot.penalty.max() or 1.0)
+
+    def can_refit(self, point: ShiftedFit) -> bool:
+        """Whether the point keeps a row for each coefficient, and one of each class."""
+        pilot, kept = self.problem.pilot, point.kept
+        enough = np.count_nonzero(kept) >= len(pilot.columns_of(pilot.with_margins(point.blocks)))
+        return bool(enough) and all((kept & each).any() for each in self.problem.outcome.classes)
 
     def refit(self, point: ShiftedFit) -> KeptFit:
         """The unpenalised fit of the point's terms to its kept rows, with its cost."""

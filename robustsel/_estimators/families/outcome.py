@@ -7,6 +7,7 @@ import numpy as np
 
 from ..._typing import Array
 from ..absorbed.demeaning import Absorber
+from ..regression.ties import find_ties
 from .family import BINOMIAL, GAMMA, Family
 
 
@@ -77,6 +78,11 @@ class Outcome:
             return np.log(self.y)
         counts = self.y * self.size + 0.5
         return self.family.link(counts / (self.size + (self.family is BINOMIAL)))
+
+    @cached_property
+    def least_variance(self) -> float:
+        """Of ``linked``, so that tied amounts do not pass for an exact fit."""
+        return max(find_ties(np.sort(self.linked)).floor ** 2, 1e-10)
 
     @cached_property
     def classes(self) -> tuple[Array, ...]:

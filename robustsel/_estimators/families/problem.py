@@ -72,6 +72,10 @@ class FamilyProblem:
         data = self.pilot.data
         return data[:-1] if blocks.all() else data[self.pilot.columns_of(blocks)]
 
+    def numeric(self, blocks: Array) -> Array:
+        """The continuous columns of the marked blocks."""
+        return self.pilot.data[:-1][self.pilot.continuous & blocks.repeat(self.pilot.sizes)]
+
     def remoteness(self, blocks: Array) -> Array:
         """Squared distances in the blocks' continuous columns, over the 97.5% point of a Gaussian.
 
@@ -79,7 +83,7 @@ class FamilyProblem:
         """
         from scipy.special import chdtri
 
-        Z = self.pilot.data[:-1][self.pilot.continuous & blocks.repeat(self.pilot.sizes)]
+        Z = self.numeric(blocks)
         if not len(Z):
             return np.zeros(self.n)
         squared = np.einsum("ji,ji->i", Z, Z)

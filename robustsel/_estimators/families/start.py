@@ -89,8 +89,11 @@ def _rivals(
     """No flags at all, and the flags that settle from all rows and from each subset."""
     plain = judge.fit(~judge.problem.absurd)
     rivals = [judge.priced(plain), judge.settle(plain.kept, last=plain)]
-    for kept, suspects in _usable(judge.problem, subsets):
+    for number, (kept, suspects) in enumerate(_usable(judge.problem, subsets)):
         rivals.append(judge.settle(kept, suspects))
+        if judge.outcome.binary and number == 0:
+            held = judge.settle(kept, suspects, hold=True)
+            rivals += [held, judge.settle(held.kept, last=held)]
         workers.tick("reweighting")
     return rivals
 

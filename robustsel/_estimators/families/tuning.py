@@ -13,7 +13,8 @@ from .flags import RowJudge
 from .objective import FamilyShiftModel, ShiftedFit
 from .terms import choose_terms
 
-_MU_FACTORS = (1.0, 0.7, 0.5, 1.5, 3.0)
+# Shrunken coefficients misfit some good rows, which a dearer shift then spares.
+_MU_FACTORS = (30.0, 3.0, 1.0)
 
 
 def lam_grid(model: FamilyShiftModel, mu: float, count: int) -> Array:
@@ -22,6 +23,8 @@ def lam_grid(model: FamilyShiftModel, mu: float, count: int) -> Array:
 
 
 def score(model: FamilyShiftModel, point: ShiftedFit, criterion: str) -> float:
+    if not model.can_refit(point):
+        return math.inf
     return model.extended_bic(point) if criterion == "ebic" else model.refit(point).cost
 
 
@@ -54,7 +57,8 @@ def cross_validate(
         fold = FamilyShiftModel(part, own, model.adaptive)
         for k, lam in enumerate(lams):
             point = fold.solve(lam, mu)
-            mean = outcome.family.mean(fold.refit(point).solution.eta if refit else point.eta)
+            eta = fold.refit(point).solution.eta if refit and fold.can_refit(point) else point.eta
+            mean = outcome.family.mean(eta)
             deviances = outcome.size * outcome.family.deviance(outcome.y, mean)
             capped = outcome.mass * np.minimum(deviances, model.natural_mu / 2) / model.dispersion
             losses[k, ~training] = (capped * kept)[~training]
@@ -74,7 +78,7 @@ def tune(
     if lam is None and criterion == "cv":
         losses = cross_validate(model, lams, first_mu, options.refit, rng, workers)
         lams = lams[[within_one_error(losses)]]
-    mus = first_mu * np.array(_MU_FACTORS if mu is None and criterion == "ebic" else [1.0])
+    mus = first_mu * np.array(_MU_FACTORS if mu is None else [1.0])
     if len(lams) == len(mus) == 1:
         return model.solve(float(lams[0]), first_mu)
     best, lowest = None, math.inf
@@ -88,7 +92,7 @@ def tune(
                 break
             value = score(model, point, criterion)
             # Of the penalties that give one refit, the smallest shrinks least.
-            if best is None or value <= lowest:
+            if best is None or value <= lowest < math.inf or value < lowest:
                 best, lowest = point, value
             workers.tick("tuning")
     assert best is not None

@@ -254,6 +254,8 @@ class FamilyResults(FamilyStartResults, PMResults):
         limits = [name for name in cells if "[" in name or "]" in name]
         values = np.c_[self._params, self.conf_int(alpha)][columns]
         with np.errstate(over="ignore"):
-            ratios = [list(map(number, column)) for column in np.exp(values).T]
+            # A ratio near 1 needs further digits to say anything.
+            digits = np.clip(3 - np.floor(np.log10(np.abs(values[:, 0]) + 1e-300)), 4, 10)
+            ratios = [list(map(number, each, digits.astype(int))) for each in np.exp(values).T]
         others = {name: cell for name, cell in cells.items() if name not in limits}
         return others | dict(zip([self._outcome.family.ratio, *limits], ratios, strict=False))
