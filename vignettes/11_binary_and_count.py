@@ -48,7 +48,9 @@ spoilt.loc[miscoded, "PID"] = 9
 robust = rs.pmreg(f"choice ~ {terms}", spoilt, family="binomial")
 ordinary = sm.Logit.from_formula(f"vote ~ {' + '.join(vote.selected)}", spoilt).fit(disp=0)
 fits = {"true data": vote, "spoilt, ordinary": ordinary, "spoilt, pmreg": robust}
-print(pd.DataFrame({name: np.exp(fit.params[vote.selected]) for name, fit in fits.items()}).round(2))
+print(
+    pd.DataFrame({name: np.exp(fit.params[vote.selected]) for name, fit in fits.items()}).round(2)
+)
 print(f"Flagged: {robust.outliers.sum()}, of which miscoded: {robust.outliers[miscoded].sum()}")
 
 # %%

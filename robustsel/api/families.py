@@ -4,13 +4,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from .._design import Design
 from .._design.response import EventReader, Response, read_response
 from .._estimators.families.family import FAMILIES
-from .._estimators.families.fit import fit_family
-from .._estimators.families.problem import prepare_family
+from .._estimators.families.fit import fit_family_adjusted
 from .._estimators.inference.sampling import Sampling
 from .._estimators.pmreg.fit import PMOptions
 from .._options import check_choice
@@ -19,6 +16,7 @@ from ..exceptions import DataError, FormulaError, Note, counted
 from ..results.regression.family import FamilyResults
 from ..results.regression.family_setup import family_model, family_notes
 from ..results.regression.setup import Setup
+from .absorbed import checked_panel
 
 _LINKS = {"gaussian": "identity"} | {name: each.link_name for name, each in FAMILIES.items()}
 
@@ -65,15 +63,19 @@ def family_design(
 
 
 def family_results(
-    design: Design, response: Response, setup: Setup, options: PMOptions, workers: Workers
+    design: Design, response: Response, options: PMOptions, workers: Workers, setup: Setup
 ) -> FamilyResults:
     model = family_model(design, response, setup)
-    fit = fit_family(prepare_family(model), options, np.random.default_rng(setup.seed), workers)
+    if design.absorbed:
+        checked_panel(design, model, setup)
+    fit, adjustment = fit_family_adjusted(
+        model, options, setup.relatives(design), setup.seed, workers
+    )
     return FamilyResults(
         notes=family_notes(design, model.outcome, fit.final),
         _design=design,
         _fit=fit.final.fit,
-        _setup=setup,
+        _setup=replace(setup, adjustment=adjustment),
         _penalized=fit.penalized,
         _initial=fit.initial.fit,
         _options=options,

@@ -195,3 +195,56 @@ def test_tails_and_quantiles(family, ours, theirs):
     np.testing.assert_allclose(ours.log_density(rows, 4 / size), density, atol=1e-4)
     for level in (0.01, 0.9):
         np.testing.assert_allclose(ours.quantile(rows, 4 / size, level) * size, theirs.ppf(level))
+
+
+def panel(family):
+    rng = np.random.default_rng(0)
+    unit, year = np.divmod(np.arange(480), 8)
+    effects = rng.normal(1.5, 0.7, 60)[unit] + rng.normal(0, 0.3, 8)[year]
+    X = rng.standard_normal((480, 3)) + effects[:, None] / 2
+    y = respond(family, effects + X[:, :2] @ [0.4, -0.3], rng)
+    return pd.DataFrame(X).add_prefix("x").assign(y=y, unit=unit, year=year)
+
+
+@pytest.mark.parametrize("family", ["poisson", "gamma"])
+def test_absorbed_effects_are_the_fit_with_indicators(family):
+    data = panel(family)
+    bad = data.index[::13]
+    data.loc[bad, "y"] = 20 * data.y[bad] + 60
+    fit = rs.pmreg("y ~ x0 + x1 + x2 | unit + year", data, family=family)
+    assert fit.outliers[bad].mean() > 0.9
+    assert fit.outliers.drop(bad).mean() < 0.015
+    assert fit.selected == ["x0", "x1"]
+    kept = data[~fit.outliers]
+    clustered = {"cov_type": "cluster", "cov_kwds": {"groups": kept.unit, "use_correction": False}}
+    theirs = glm("y ~ x0 + x1 + C(unit) + C(year)", kept, family, **clustered)
+    np.testing.assert_allclose(fit.params[:2], theirs.params[-2:], atol=1e-7)
+    np.testing.assert_allclose(fit.predict(data), theirs.predict(data), rtol=1e-6)
+    if family == "poisson":  # statsmodels uses the observed information, which differs for gamma
+        correction = 60 / 59 * (len(kept) - 1) / (len(kept) - 10)
+        np.testing.assert_allclose(fit.bse[:2], theirs.bse[-2:] * correction**0.5, rtol=1e-5)
+    assert fit.stability(3).terms["x0"] == 1
+    assert fit.at().outliers.equals(fit.outliers)
+    assert not fit.path.params.iloc[0].any()
+
+
+def test_an_absorbed_level_without_events_changes_no_slope():
+    data = panel("poisson")
+    data.loc[data.unit == 7, "y"] = 0
+    formula = "y ~ x0 + x1 | unit + year"
+    fit, without = (rs.pmreg(formula, d, family="poisson") for d in (data, data[data.unit != 7]))
+    np.testing.assert_allclose(fit.tidy().astype(float), without.tidy().astype(float), atol=1e-7)
+    assert fit.fittedvalues[data.unit == 7].sum() == pytest.approx(0.5)
+    assert "unit has no event in 1 level: 7" in " ".join(note.text for note in fit.notes)
+    with pytest.raises(rs.FormulaError, match="factor\\(unit\\)"):
+        rs.pmreg("I(y > 3) ~ x0 | unit", data, family="binomial")
+
+
+@each_family
+def test_a_kept_term_keeps_its_confounder(family):
+    data = draw(family)
+    data["dose"] = data.x1 + np.random.default_rng(1).normal(0, 0.5, 400)
+    fit = rs.pmreg("y ~ .", data, family=family, keep="dose")
+    assert fit.confounders == {"dose": ["x1"]}
+    assert {*TERMS, "dose", "x1"} <= set(fit.selected)
+    assert fit.at().selected == fit.selected

@@ -1,13 +1,16 @@
 """pmreg for a generalised linear model: a robust start, the two penalties, and the refit."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..._parallel import Workers
 from ..._records import saved_as
 from ..._typing import Array
+from ..inference.double_selection import Adjustment, find_confounders
+from ..inference.terms import terms_of_columns
 from ..lts.trimming_size import resolve_h
 from ..pmreg.fit import PenalizedFit, PMOptions
 from ..regression.refit import RobustFit
@@ -15,7 +18,7 @@ from .dispersion import fit_distribution
 from .distributions import Distribution
 from .family import GAMMA
 from .objective import FamilyShiftModel
-from .problem import FamilyProblem
+from .problem import FamilyModel, FamilyProblem, pilot_model, prepare_family
 from .refit import FamilyRefit, empty_levels, refit_family
 from .start import FamilyStart, family_start
 from .tuning import tune
@@ -57,9 +60,9 @@ def _estimate(
 ) -> FamilyEstimate:
     pilot, outcome = problem.pilot, problem.outcome
     params, mean = pilot.basis.params(refit.coef), outcome.family.mean(refit.eta)
-    estimated = len(pilot.columns_of(blocks)) + outcome.absorbed_df
     used = kept & ~empty_levels(outcome, kept)
-    df = round(float(outcome.mass[kept].sum())) - estimated
+    estimated = len(pilot.columns_of(blocks)) + outcome.take(np.flatnonzero(used)).absorbed_df
+    df = round(float(outcome.mass[used].sum())) - estimated
     pearson = (outcome.y[used] - mean[used]) ** 2 / outcome.family.variance(mean[used])
     dispersion = float(outcome.final_weights[used] @ pearson) / df if df > 0 else math.nan
     # Half of the events can always be made to look like the errors.
@@ -82,7 +85,7 @@ def _estimate(
         disputed=start.disputed,
         ties=pilot.ties,
     )
-    distribution = fit_distribution(outcome, mean, kept, estimated, start.judge.ordinary)
+    distribution = fit_distribution(outcome, mean, used, estimated, start.judge.ordinary)
     return FamilyEstimate(
         fit, refit.eta, distribution, tuple(pilot.terms[refit.separating].tolist())
     )
@@ -128,6 +131,36 @@ def fit_family_from(
     else:
         final = _estimate(problem, start, kept, blocks, refit_family(problem, kept, blocks), True)
     return FamilyFit(final, penalized, initial)
+
+
+def _fit(model: FamilyModel, options: PMOptions, seed: int, workers: Workers) -> FamilyFit:
+    return fit_family(prepare_family(model), options, np.random.default_rng(seed), workers)
+
+
+def adjusted_model(model: FamilyModel, adjustment: Adjustment | None) -> FamilyModel:
+    """Leave the confounders of the kept terms unpenalised, and the terms retained beside them."""
+    if adjustment is None:
+        return model
+    return replace(model, keep=sorted({*adjustment.unpenalised(model).keep, *adjustment.retained}))
+
+
+def fit_family_adjusted(
+    model: FamilyModel,
+    options: PMOptions,
+    relatives: Mapping[int, Collection[int]],
+    seed: int,
+    workers: Workers,
+) -> tuple[FamilyFit, Adjustment | None]:
+    """Fit with the confounders of each term that is a key of ``relatives``, as for a Gaussian."""
+    if not relatives:
+        return _fit(model, options, seed, workers), None
+    plain = _fit(replace(model, keep=()), options, seed, workers).final.fit
+    adjustment = Adjustment(find_confounders(pilot_model(model), plain, relatives, seed, workers))
+    fit = _fit(adjusted_model(model, adjustment), options, seed, workers)
+    if lost := terms_of_columns(model, plain.active & ~fit.final.fit.active):
+        adjustment = replace(adjustment, retained=lost)
+        fit = _fit(adjusted_model(model, adjustment), options, seed, workers)
+    return fit, adjustment
 
 
 def fit_family(

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..._typing import Array
 from ..absorbed.demeaning import Absorber
+from ..absorbed.panel import count_effects
 from ..regression.ties import find_ties
 from .family import BINOMIAL, GAMMA, Family
 
@@ -49,8 +50,7 @@ class Outcome:
     @cached_property
     def absorbed_df(self) -> int:
         """The number of absorbed effects, if the factors are connected."""
-        counts = [int(np.count_nonzero(np.bincount(codes))) for codes in self.levels]
-        return sum(counts) - max(len(counts) - 1, 0)
+        return count_effects(self.levels) if self.levels else 0
 
     def centered(self, columns: Array, weights: Array, tolerance: float = 1e-8) -> Array:
         """The (columns, rows) array less its weighted fit on the absorbed factors."""

@@ -114,20 +114,27 @@ class FamilyProblem:
         return replace(self.pilot, data=data, unit=1.0, rounding=1e-9, floor=1e-9)
 
 
-def prepare_family(model: FamilyModel) -> FamilyProblem:
-    """Put the model in working form. Coefficients are on the scale of the linear predictor."""
+def pilot_model(model: FamilyModel) -> FamilyModel:
+    """Unweighted least squares of the linked response, within the levels of absorbed factors."""
     outcome = model.outcome
     X, linked = model.X, outcome.linked - outcome.offset
     if outcome.levels:
         both = outcome.centered(np.vstack([X.T, linked]), outcome.mass, 1e-11)
         # What rounding leaves of a column that the factors explain is no variation.
-        explained = np.ptp(both[:-1], axis=1) <= 1e-8 * np.abs(X).max(axis=0)
+        explained = np.ptp(both[:-1], axis=1) <= 1e-6 * np.ptp(X, axis=0) + 1e-12 * np.abs(X[0])
         X, linked = (both[:-1] * ~explained[:, None]).T, both[-1]
-    pilot = prepare(replace(model, X=X, y=linked, weights=None, counts=None, survey_weights=None))
+    return replace(
+        model, X=X, y=linked, weights=None, counts=None, survey_weights=None, absorbed=()
+    )
+
+
+def prepare_family(model: FamilyModel) -> FamilyProblem:
+    """Put the model in working form. Coefficients are on the scale of the linear predictor."""
+    pilot = prepare(pilot_model(model))
     spread = pilot.basis.y_spread
     pilot = replace(
         pilot,
         penalty=pilot.penalty * spread,
         basis=replace(pilot.basis, y_center=0.0, y_spread=1.0),
     )
-    return FamilyProblem(pilot, outcome, spread)
+    return FamilyProblem(pilot, model.outcome, spread)

@@ -88,6 +88,15 @@ def empty_levels(outcome: Outcome, kept: Array) -> Array:
     return empty
 
 
+def _fill_empty_levels(outcome: Outcome, kept: Array, eta: Array) -> Array:
+    """Give each absorbed level without an event half of one, as Firth's estimate would."""
+    for codes in outcome.levels:
+        empty = np.bincount(codes, outcome.y * kept) == 0
+        expected = np.bincount(codes, outcome.family.mean(eta) * outcome.weights * kept)
+        eta = eta - np.log(np.where(empty & (expected > 0), 2 * expected, 1.0))[codes]
+    return eta
+
+
 def refit_family(
     problem: FamilyProblem, kept: Array, blocks: Array, start: tuple[Array, Array] | None = None
 ) -> FamilyRefit:
@@ -101,7 +110,8 @@ def refit_family(
         solution = _firth(X, outcome, weights)
     coef = np.zeros(problem.pilot.size)
     coef[problem.pilot.columns_of(blocks)] = solution.coef
-    return FamilyRefit(coef, solution.eta, separating, solution.converged)
+    eta = _fill_empty_levels(outcome, kept, solution.eta)
+    return FamilyRefit(coef, eta, separating, solution.converged)
 
 
 def deviance(outcome: Outcome, kept: Array, mean: Array) -> float:

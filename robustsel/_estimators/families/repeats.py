@@ -13,7 +13,7 @@ from ..regression.refit import RobustFit
 from ..resampling.procedure import Procedure
 from ..resampling.stress import StressTest
 from .family import BINOMIAL, POISSON
-from .fit import fit_family
+from .fit import fit_family_adjusted
 from .problem import FamilyModel, FamilyProblem, prepare_family
 from .refit import refit_family
 
@@ -22,22 +22,25 @@ from .refit import refit_family
 class FamilyProcedure(Procedure):
     """pmreg with a family."""
 
-    def prepare(self, model: Regression) -> FamilyProblem:
-        return prepare_family(cast(FamilyModel, model))
+    def prepare(self, model: Regression) -> tuple[Regression, FamilyProblem]:
+        return model, prepare_family(cast(FamilyModel, model))
 
-    def layout(self, prepared: FamilyProblem) -> Problem:
-        return prepared.pilot
+    def layout(self, prepared: Any) -> Problem:
+        return prepared[1].pilot
 
     def strata(self, model: Regression) -> list[Array]:
         classes = cast(FamilyModel, model).outcome.classes
         return [members.astype(np.intp) for members in classes]
 
-    def fit(self, problem: Any, h: int | None = None, effort: Effort = THOROUGH) -> RobustFit:
+    def fit(self, prepared: Any, h: int | None = None, effort: Effort = THOROUGH) -> RobustFit:
         assert self.options is not None
+        model, problem = prepared
         options = replace(self.options, h=self.size_of(problem.pilot, h))
-        return fit_family(problem, options, np.random.default_rng(self.seed), Workers()).final.fit
+        found, _ = fit_family_adjusted(model, options, self.relatives, self.seed, Workers())
+        return found.final.fit
 
-    def refit(self, problem: FamilyProblem, columns: Array, weights: Array) -> Array:
+    def refit(self, prepared: Any, columns: Array, weights: Array) -> Array:
+        problem = prepared[1]
         pilot, outcome = problem.pilot, problem.outcome
         weighted = replace(outcome, mass=outcome.mass * np.where(weights > 0, weights, 1.0))
         blocks = np.isin(pilot.bounds[:-1], columns)

@@ -68,9 +68,7 @@ def fit_adjusted(
     ``solve`` fits the response in pmreg's place, where the rows have been judged already.
     """
 
-    def fit(
-        model: Regression, options: PMOptions = options, problem: Problem | None = None
-    ) -> PMFit:
+    def fit(model: Regression, problem: Problem | None = None) -> PMFit:
         found = fit_pmreg(
             problem or prepare(model), options, np.random.default_rng(seed), workers, effort
         )
@@ -80,6 +78,23 @@ def fit_adjusted(
         return solve(model) if solve else fit(model, problem=problem), Adjustment()
     solve = solve or fit
     plain = solve(replace(model, keep=())).final
+    confounders = find_confounders(model, plain, relatives, seed, workers, effort)
+    final = solve(Adjustment(confounders).unpenalised(model))
+    adjustment = Adjustment(
+        confounders, terms_of_columns(model, plain.active & ~final.final.active)
+    )
+    return replace(final, final=adjustment.completed(model, final.final)), adjustment
+
+
+def find_confounders(
+    model: Regression,
+    plain: RobustFit,
+    relatives: Mapping[int, Collection[int]],
+    seed: int,
+    workers: Workers,
+    effort: Effort = THOROUGH,
+) -> dict[int, tuple[int, ...]]:
+    """The terms that predict each key of ``relatives``, in the rows that the ``plain`` fit kept."""
     good, confounders = model.take(np.flatnonzero(~plain.flagged)), {}
     for term, family in relatives.items():
         others, chosen = blank_terms(good, family), np.zeros(len(plain.active), bool)
@@ -89,13 +104,12 @@ def fit_adjusted(
             chosen |= _least_squares_selection(equation)
             if len(columns) == 1 and 2 * len(np.unique(column)) > len(column):
                 # A continuous term can have outliers of its own.
-                chosen |= fit(equation, PMOptions()).final.active
+                rng = np.random.default_rng(seed)
+                chosen |= fit_pmreg(
+                    prepare(equation), PMOptions(), rng, workers, effort
+                ).final.active
         confounders[term] = tuple(t for t in terms_of_columns(model, chosen) if t not in relatives)
-    final = solve(Adjustment(confounders).unpenalised(model))
-    adjustment = Adjustment(
-        confounders, terms_of_columns(model, plain.active & ~final.final.active)
-    )
-    return replace(final, final=adjustment.completed(model, final.final)), adjustment
+    return confounders
 
 
 def _least_squares_selection(model: Regression) -> Array:

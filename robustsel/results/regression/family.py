@@ -10,10 +10,10 @@ import pandas as pd
 
 from ..._design.response import Response
 from ..._estimators.families.family import GAMMA
-from ..._estimators.families.fit import FamilyEstimate
+from ..._estimators.families.fit import FamilyEstimate, adjusted_model
 from ..._estimators.families.outcome import Outcome
 from ..._estimators.families.problem import FamilyModel
-from ..._estimators.families.refit import deviance, null_deviance
+from ..._estimators.families.refit import deviance, empty_levels, null_deviance
 from ..._estimators.families.repeats import FamilyProcedure, FamilyStressTest
 from ..._estimators.families.resume import ResumedFamilyFit
 from ..._estimators.inference.sandwich import Covariance, estimate_covariance, least_squares_scores
@@ -25,8 +25,9 @@ from ..inference.family_predictions import FamilyInference
 from ..parts import from_part
 from ..summary import number
 from .family_setup import family_model, family_notes
+from .fixed_effects import Within
 from .pmreg import PMResults
-from .prediction import Predictor
+from .prediction import Predictor, linear_predictor
 from .robust import RobustResults
 from .setup import Setup
 
@@ -56,6 +57,19 @@ class FamilyStartResults(RobustResults):
     @property
     def _outcome(self) -> Outcome:
         return self._model.outcome
+
+    @cached_property
+    def _working_weights(self) -> Array:
+        """Those of the last step of iteratively reweighted least squares."""
+        family, mean = self._outcome.family, self._outcome.family.mean(self._estimate.eta)
+        return self._outcome.final_weights * family.slope(mean) ** 2 / family.variance(mean)
+
+    @cached_property
+    def _within(self) -> Within | None:
+        if (within := super()._within) is None:
+            return None
+        terms = linear_predictor(self._design.X, self._params) + self._outcome.offset
+        return replace(within, weights=self._working_weights, remainder=self._estimate.eta - terms)
 
     @cached_property
     def _predictor(self) -> Predictor:
@@ -128,6 +142,8 @@ class FamilyStartResults(RobustResults):
             elif name == "R-squared":
                 df, share = f"{self.df_resid:,} degrees of freedom", number(self.rsquared, 3)
                 name, text = "Deviance", f"{number(self.deviance)} on {df}; {share or 0} explained"
+            elif name == "Fixed effects":
+                text = text.rpartition("; within R-squared")[0]
             elif name in ("Breakdown", "Weakest level") and self._outcome.binary:
                 continue  # no estimator can promise one: see docs/families.rst
             facts.append((name, text))
@@ -169,15 +185,16 @@ class FamilyResults(FamilyStartResults, PMResults):
 
     def _covariance(self) -> Covariance:
         outcome, kept, mean = self._outcome, self._kept, self._mean
-        slope = outcome.family.slope(mean)
-        weights = (outcome.final_weights * slope**2 / outcome.family.variance(mean))[kept]
-        X = self._design.X[np.ix_(kept, self._active)]
-        resid = ((outcome.y - mean) / slope)[kept]
-        scores = least_squares_scores(X, resid, weights, self._design.spec.intercept)
+        resid = (outcome.y - mean) / outcome.family.slope(mean)
         sampling, variance = self._setup.sampling, self.dispersion
         if self._estimate.separating:
             # Perfectly predicted rows have no residuals, from which a sandwich infers certainty.
             sampling, variance = replace(sampling, cov_type="nonrobust"), max(variance, 1.0)
+        if self._within:
+            informative = replace(self._within, kept=kept & ~empty_levels(outcome, kept))
+            return informative.covariance(resid, sampling, replace(self._fit, scale=variance**0.5))
+        X, weights = self._design.X[np.ix_(kept, self._active)], self._working_weights[kept]
+        scores = least_squares_scores(X, resid[kept], weights, self._design.spec.intercept)
         covariance = estimate_covariance(
             scores, sampling, kept, variance=variance, df_resid=self.df_resid
         )
@@ -217,7 +234,7 @@ class FamilyResults(FamilyStartResults, PMResults):
     @property
     def _resumed(self) -> ResumedFamilyFit:  # type: ignore[override]
         return ResumedFamilyFit(
-            model=self._model,
+            model=adjusted_model(self._model, self._setup.adjustment),
             options=self._options,
             lam=self._penalized.lam,
             mu=self._penalized.mu,

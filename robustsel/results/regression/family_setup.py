@@ -9,7 +9,7 @@ from ..._estimators.families.fit import FamilyEstimate
 from ..._estimators.families.outcome import Outcome
 from ..._estimators.families.problem import FamilyModel
 from ...exceptions import FewRowsWarning, Note, SeparationWarning, counted, listing
-from .notes import robust_notes
+from .identification import fit_notes
 from .setup import Setup
 
 _LARGEST_AMOUNT = 1e100  # beyond it a square overflows, and the row is an outlier anyway
@@ -52,6 +52,19 @@ def _separation_notes(design: Design, estimate: FamilyEstimate) -> list[Note]:
     return [Note.warn(SeparationWarning, text)]
 
 
+def _empty_level_notes(design: Design, outcome: Outcome, estimate: FamilyEstimate) -> list[Note]:
+    notes = []
+    for factor, codes in design.absorbed:
+        if len(empty := np.flatnonzero(np.bincount(codes, outcome.y * ~estimate.fit.flagged) == 0)):
+            text = (
+                f"{factor.name} has no event in {counted(len(empty), 'level')}: "
+                f"{listing(factor.levels[empty].tolist())}. Those rows have no say in the slopes "
+                "or their errors, and each level's effect is that of half an event."
+            )
+            notes.append(Note(text))
+    return notes
+
+
 def _event_notes(outcome: Outcome, estimate: FamilyEstimate) -> list[Note]:
     if outcome.family is GAMMA:
         return []
@@ -71,7 +84,8 @@ def _event_notes(outcome: Outcome, estimate: FamilyEstimate) -> list[Note]:
 
 def family_notes(design: Design, outcome: Outcome, estimate: FamilyEstimate) -> tuple[Note, ...]:
     return (
-        *robust_notes(design, estimate.fit, gaussian=False),
+        *fit_notes(design, estimate.fit, gaussian=False),
         *_separation_notes(design, estimate),
+        *_empty_level_notes(design, outcome, estimate),
         *_event_notes(outcome, estimate),
     )

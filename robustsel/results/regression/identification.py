@@ -48,7 +48,7 @@ def unidentified_terms(design: Design, fit: RobustFit) -> tuple[int, ...]:
     )
 
 
-def fit_notes(design: Design, fit: RobustFit) -> tuple[Note, ...]:
+def fit_notes(design: Design, fit: RobustFit, gaussian: bool = True) -> tuple[Note, ...]:
     """All notes on a robust fit, with the aliasing of nested terms put down to its cause."""
     spec, aliased, notes = design.spec, fit.aliased.copy(), []
     for term, factor in nested_terms(design, fit.aliased).items():
@@ -62,8 +62,8 @@ def fit_notes(design: Design, fit: RobustFit) -> tuple[Note, ...]:
             text += f" beside that factor, which the fit dropped. Consider clustering on {other}."
         notes.append(Note.warn(AliasedColumnWarning, text))
     if not notes:
-        return robust_notes(design, fit)
-    return (*notes, *robust_notes(design, replace(fit, aliased=aliased)))
+        return robust_notes(design, fit, gaussian)
+    return (*notes, *robust_notes(design, replace(fit, aliased=aliased), gaussian))
 
 
 def adjustment_remarks(confounders: Mapping[str, list[str]]) -> list[str]:
