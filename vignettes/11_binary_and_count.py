@@ -79,7 +79,7 @@ print(visits.summary())
 # column that identified them we would pass it as ``cluster=``.
 
 everyone = visits.at(mu=1e12)
-print(rs.compare({"pmreg": visits, "no flags": everyone}))
+print(rs.compare(visits, everyone, names=["pmreg", "no flags"]))
 
 # %%
 # For the paper

@@ -1,6 +1,6 @@
 """The main fit."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -155,6 +155,8 @@ def pmreg(
     standardize = check_flag("standardize", standardize)
     check_choice("criterion", criterion, ("auto", "ebic", "cv"))
     check_choice("noise", noise, ("auto", "normal"))
+    if noise != "auto" and family != "gaussian":
+        raise ValueError(f"noise={noise!r} describes Gaussian errors. Leave it out with a family.")
     predicting = criterion == "cv" and lam is None and family == "gaussian"
     share = 1.0 if l1_ratio is None else check_share("l1_ratio", l1_ratio)
     if share == 0 and lam is None and criterion != "cv":
@@ -184,7 +186,6 @@ def pmreg(
         cluster=cluster,
         cov_type=cov_type,
         maxlags=maxlags,
-        absorb=family == "gaussian",
     )
     if family == "gaussian":
         (design, sampling), response = build(), None
@@ -198,12 +199,13 @@ def pmreg(
         sampling=sampling,
         sources=find_sources(design, data),
         noise="normal" if criterion == "ebic" else noise,
-        adjustment=Adjustment() if adjusted and response is None else None,
+        adjustment=Adjustment() if adjusted else None,
     )
     with running("pmreg", n_jobs, progress) as workers:
+        fit: Callable[[Setup], PMResults] = partial(_gaussian_results, design, options, workers)
         if response is not None:
-            return announced(family_results(design, response, setup, options, workers))
-        results = identified(partial(_gaussian_results, design, options, workers), setup)
+            fit = partial(family_results, design, response, options, workers)
+        results = identified(fit, setup)
     return announced(results)
 
 

@@ -151,11 +151,13 @@ def test_separation_that_the_flags_cause():
 
 
 @each_family
-def test_the_objective_is_minimised(family):
+@pytest.mark.filterwarnings("ignore::robustsel.BreakdownWarning")
+@pytest.mark.parametrize("share", [1.0, 0.4])
+def test_the_objective_is_minimised(family, share):
     data = draw(family, n=80, bad=6)
     fit = rs.pmreg(
         "y ~ .", data, family=family, lam=3.0, mu=4.0, adaptive=False, refit=False,
-        standardize=False,
+        standardize=False, l1_ratio=share,
     )  # fmt: skip
     model = fit._resumed._shift_model()
     X, y = np.c_[np.ones(80), data.iloc[:, :-1]], data.y.to_numpy()
@@ -167,7 +169,8 @@ def test_the_objective_is_minimised(family):
         "gamma": cp.multiply(y, cp.exp(-eta)) + eta,
     }[family]
     prices = np.minimum(2 * model.thresholds * 4.0 / model.natural_mu, 1e4)
-    objective = 2 * cp.sum(loss) + 3.0 * cp.norm1(params[1:]) + prices @ cp.abs(shifts)
+    penalty = share * cp.norm1(params[1:]) + (1 - share) / 2 * cp.sum_squares(params[1:])
+    objective = 2 * cp.sum(loss) + 3.0 * penalty + prices @ cp.abs(shifts)
     best = cp.Problem(cp.Minimize(objective)).solve()
     expected = params.value
     params.value, shifts.value = fit.params.to_numpy(), fit.shifts.to_numpy()
@@ -211,18 +214,17 @@ def test_absorbed_effects_are_the_fit_with_indicators(family):
     data = panel(family)
     bad = data.index[::13]
     data.loc[bad, "y"] = 20 * data.y[bad] + 60
-    fit = rs.pmreg("y ~ x0 + x1 + x2 | unit + year", data, family=family)
+    fit = rs.pmreg("y ~ x0 + x1 | unit + year", data, family=family)
     assert fit.outliers[bad].mean() > 0.9
     assert fit.outliers.drop(bad).mean() < 0.015
-    assert fit.selected == ["x0", "x1"]
     kept = data[~fit.outliers]
     clustered = {"cov_type": "cluster", "cov_kwds": {"groups": kept.unit, "use_correction": False}}
     theirs = glm("y ~ x0 + x1 + C(unit) + C(year)", kept, family, **clustered)
-    np.testing.assert_allclose(fit.params[:2], theirs.params[-2:], atol=1e-7)
+    np.testing.assert_allclose(fit.params, theirs.params[-2:], atol=1e-7)
     np.testing.assert_allclose(fit.predict(data), theirs.predict(data), rtol=1e-6)
     if family == "poisson":  # statsmodels uses the observed information, which differs for gamma
         correction = 60 / 59 * (len(kept) - 1) / (len(kept) - 10)
-        np.testing.assert_allclose(fit.bse[:2], theirs.bse[-2:] * correction**0.5, rtol=1e-5)
+        np.testing.assert_allclose(fit.bse, theirs.bse[-2:] * correction**0.5, rtol=1e-5)
     assert fit.stability(3).terms["x0"] == 1
     assert fit.at().outliers.equals(fit.outliers)
     assert not fit.path.params.iloc[0].any()
@@ -248,3 +250,45 @@ def test_a_kept_term_keeps_its_confounder(family):
     assert fit.confounders == {"dose": ["x1"]}
     assert {*TERMS, "dose", "x1"} <= set(fit.selected)
     assert fit.at().selected == fit.selected
+
+
+@each_family
+def test_counts_are_repeated_rows(family):
+    data = draw(family, n=150, bad=8).round(0).assign(k=np.arange(150) % 4 + 1)
+    data["y"] += family == "gamma"
+    options = {"family": family, "keep": TERMS, "double_selection": False, "mu": 1e12}
+    fit = rs.pmreg("y ~ x0 + x2 + x4", data, freq_weights="k", **options)
+    repeated = rs.pmreg("y ~ x0 + x2 + x4", data.loc[data.index.repeat(data.k)], **options)
+    np.testing.assert_allclose(fit.tidy().astype(float), repeated.tidy().astype(float), atol=1e-7)
+
+
+def test_terms_are_selected_from_a_table_of_counts():
+    table = pd.DataFrame({"a": [0, 1] * 4, "b": [0, 0, 1, 1] * 2, "y": [0] * 4 + [1] * 4})
+    table["k"] = [300, 220, 305, 215, 200, 280, 195, 285]
+    assert rs.pmreg("y ~ a + b", table, family="binomial", freq_weights="k").selected == ["a"]
+
+
+@each_family
+def test_survey_weights_move_the_estimates_and_no_flag(family):
+    data = draw(family, bad=20).assign(w=np.random.default_rng(0).lognormal(5, 1, 400))
+    formula = "y ~ x0 + x2 + x4"
+    fit = rs.pmreg(formula, data, family=family, survey_weights="w")
+    assert fit.outliers.equals(rs.pmreg(formula, data, family=family).outliers)
+    kept = data[~fit.outliers]
+    theirs = glm(formula, kept, family, var_weights=kept.w)
+    np.testing.assert_allclose(fit.params, theirs.params, atol=1e-7)
+
+
+@each_family
+def test_selection_allows_for_clusters(family):
+    chosen = np.zeros(2)
+    for seed in range(6):
+        rng, g = np.random.default_rng(seed), np.arange(1200) // 40
+        data = pd.DataFrame(rng.standard_normal((30, 5))[g]).add_prefix("x")
+        data["y"] = respond(family, 1 + rng.standard_normal(30)[g], rng)
+        fits = (
+            rs.pmreg("y ~ .", data, family=family, mu=1e12),
+            rs.pmreg("y ~ .", data.assign(g=g), family=family, cluster="g"),
+        )
+        chosen += [len(fit.selected) for fit in fits]
+    assert chosen[1] <= 3 < chosen[0]

@@ -107,13 +107,14 @@ def fit_family_from(
 ) -> FamilyFit:
     """Tune whichever penalties are not given, and refit."""
     pilot, initial = problem.pilot, start_estimate(problem, start)
-    model = FamilyShiftModel(problem, start, options.adaptive)
+    model = FamilyShiftModel(problem, start, options)
     point = tune(model, options, rng, workers)
     penalized = PenalizedFit(
         lam=float(point.lam),
         mu=float(point.mu),
         params=pilot.basis.params(point.coef),
         shifts=point.shifts,
+        l1_ratio=model.l1_ratio,
     )
     kept, blocks = point.kept, pilot.with_margins(point.blocks)
     if not options.refit:

@@ -137,7 +137,7 @@ class RowJudge:
             return replace(fit, cost=math.inf)
         pilot, solution = self.problem.pilot, fit.solution
         naming = self._naming(fit.kept, solution.eta)
-        prices = pilot.prices[self.blocks]
+        prices = self.problem.prices[self.blocks]
         if self.blocks.all() and not selected:
             root = inverse_root(solution.upper)
             wald = solution.coef**2 / (root * root).sum(axis=0)

@@ -15,6 +15,7 @@ from ..._kernels.lasso import penalty_value
 from ..._kernels.linear import residuals
 from ..._solvers.huber import HuberLasso
 from ..._typing import Array
+from ..pmreg.fit import PMOptions
 from .flags import KeptFit, RowJudge
 from .problem import FamilyProblem
 from .start import FamilyStart
@@ -51,8 +52,9 @@ class FamilyShiftModel:
     start's terms and flags.
     """
 
-    def __init__(self, problem: FamilyProblem, start: FamilyStart, adaptive: bool) -> None:
-        self.problem, self.start, self.adaptive = problem, start, adaptive
+    def __init__(self, problem: FamilyProblem, start: FamilyStart, options: PMOptions) -> None:
+        self.problem, self.start, self.options = problem, start, options
+        self.l1_ratio = 1.0 if options.l1_ratio is None else options.l1_ratio
         pilot, outcome, fit = problem.pilot, problem.outcome, start.selected
         dispersion = fit.distribution.dispersion(outcome, fit.solution.mean)
         self.dispersion = float(np.mean((dispersion * np.ones(problem.n))[fit.kept]))
@@ -63,13 +65,14 @@ class FamilyShiftModel:
         self.priced = pilot.penalty > 0
         self._coef, self._eta = np.zeros(pilot.size), fit.solution.eta
         self._coef[pilot.columns_of(fit.blocks)] = fit.solution.coef
+        self._ridge = (0.5 * pilot.penalty**2 / pilot.sizes).repeat(pilot.sizes)
         self._refits: dict[bytes, KeptFit] = {}
         self.thresholds = self._natural_thresholds()
         sizes = np.maximum(pilot.block_norms(self._coef), 1e-12)
         self.weights = np.where(fit.blocks, pilot.sizes / sizes, np.inf) * 1.0
         self.weights[~self.priced] = 0.0
         self.natural = self._match_start()
-        if not adaptive:
+        if not options.adaptive:
             self.weights = pilot.penalty
 
     def _natural_thresholds(self) -> Array:
@@ -129,16 +132,26 @@ class FamilyShiftModel:
         loss = float(weights @ family.deviance(y, mean) + 2 * score[rows] @ shifts[rows])
         return loss, shifts, score, curvature + 1e-200
 
-    def _minimize(self, lam: float, mu: float, thresholds: Array) -> ShiftedFit:
+    def _minimize(
+        self, lam: float, mu: float, thresholds: Array, l1_ratio: float = 1.0
+    ) -> ShiftedFit:
         problem, bounds = self.problem, self.problem.pilot.bounds
         weights = np.where(self.weights < np.inf, lam * np.minimum(self.weights, 1e200), np.inf)
+        weights, ridge = (
+            weights * l1_ratio if l1_ratio else np.zeros(len(weights)),
+            (1 - l1_ratio) * lam * self._ridge,
+        )
+
+        def penalty(coef: Array) -> float:
+            return penalty_value(coef, bounds, weights) + float(ridge @ coef**2)
+
         coef, eta, resid = self._coef, self._eta, np.empty(problem.n)
         loss, shifts, score, curvature = self._clipped(eta, thresholds)
-        value, converged = loss + penalty_value(coef, bounds, weights), False
+        value, converged = loss + penalty(coef), False
         for _ in range(_MOST_STEPS):
             working = problem.linearized(eta, score, curvature)
             lasso = HuberLasso(working.data, bounds, coef)
-            lasso.solve(weights, np.full(problem.n, np.inf))
+            lasso.solve(weights, np.full(problem.n, np.inf), ridge)
             step = lasso.coef - coef
             if problem.outcome.levels:
                 residuals(working.data, lasso.coef, resid)
@@ -148,7 +161,7 @@ class FamilyShiftModel:
             converged = float(curvature @ change**2) <= _TOLERANCE * self.dispersion
             for _ in range(40):
                 loss, shifts, score, curvature = self._clipped(eta + change, thresholds)
-                trial = loss + penalty_value(coef + step, bounds, weights)
+                trial = loss + penalty(coef + step)
                 if converged or trial <= value * (1 + 1e-13):
                     break
                 step, change = step / 2, change / 2
@@ -170,7 +183,9 @@ class FamilyShiftModel:
     def solve(self, lam: float, mu: float) -> ShiftedFit:
         with np.errstate(over="ignore"):
             thresholds = self.thresholds * (mu / self.natural_mu)
-        return self._minimize(lam, mu, np.where(self.problem.absurd, 1e-100, thresholds))
+        return self._minimize(
+            lam, mu, np.where(self.problem.absurd, 1e-100, thresholds), self.l1_ratio
+        )
 
     def highest_lam(self, mu: float) -> float:
         """The smallest penalty that drops every term."""
@@ -186,7 +201,7 @@ class FamilyShiftModel:
     def lowest_lam(self) -> float:
         """About where a term with a z statistic of 0.2 enters; of 0.5, among very many."""
         share = 0.2 if self.problem.narrow else 0.5
-        if self.adaptive:
+        if self.options.adaptive:
             return 2 * self.dispersion * share**2
         information = self.start.selected.solution.curvature.sum() * self.dispersion**2
         return 2 * share * math.sqrt(information) / (self.problem.pilot.penalty.max() or 1.0)

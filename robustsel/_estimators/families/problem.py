@@ -1,5 +1,6 @@
 """A generalised linear model in working form, and its least-squares problem at a given fit."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import cast
@@ -67,6 +68,13 @@ class FamilyProblem:
     def ridge(self) -> Array:
         return _WEAK_RIDGE * (self.pilot.terms >= 0).repeat(self.pilot.sizes)
 
+    @cached_property
+    def prices(self) -> Array:
+        """BIC's. Least squares charges 1 more a term, and counts each row once."""
+        pilot = self.pilot
+        change = pilot.sizes * math.log(max(self.outcome.total, 3) / max(self.n, 3)) - 1
+        return np.where(pilot.prices > 0, np.maximum(pilot.prices + change, 2.0 * pilot.sizes), 0.0)
+
     def columns(self, blocks: Array) -> Array:
         """The working columns of the marked blocks, as (columns, rows)."""
         data = self.pilot.data
@@ -94,12 +102,7 @@ class FamilyProblem:
 
     def take(self, rows: Array) -> "FamilyProblem":
         """The same problem on rows that are listed in their canonical order."""
-        pilot = replace(
-            self.pilot,
-            data=self.pilot.data.take(rows, 1),
-            groups=[codes[rows] for codes in self.pilot.groups],
-            order=np.arange(len(rows)),
-        )
+        pilot = self.pilot.take(rows, np.arange(len(rows)))
         return FamilyProblem(pilot, self.outcome.take(rows), self.spread)
 
     def linearized(self, eta: Array, score: Array, curvature: Array) -> Problem:

@@ -27,7 +27,7 @@ class ResumedFamilyFit:
     def _shift_model(self, rng: np.random.Generator | None = None) -> FamilyShiftModel:
         problem, rng = prepare_family(self.model), rng or np.random.default_rng(self.seed)
         start = start_of(problem, self.options, rng, Workers())
-        return FamilyShiftModel(problem, start, self.options.adaptive)
+        return FamilyShiftModel(problem, start, self.options)
 
     def at(self, options: PMOptions) -> FamilyFit:
         with working() as workers:

@@ -19,7 +19,11 @@ _MU_FACTORS = (30.0, 3.0, 1.0)
 
 def lam_grid(model: FamilyShiftModel, mu: float, count: int) -> Array:
     """Falling penalties, from an empty model to a nearly unpenalised one."""
-    return np.geomspace(model.highest_lam(mu), model.lowest_lam, count)
+    if not model.l1_ratio:
+        # From a hundred times each coefficient's information to next to none of it.
+        information = model.start.selected.solution.curvature.sum() * model.dispersion
+        return information * np.geomspace(1e2, 1e-4, count)
+    return np.geomspace(model.highest_lam(mu), model.lowest_lam, count) / model.l1_ratio
 
 
 def score(model: FamilyShiftModel, point: ShiftedFit, criterion: str) -> float:
@@ -54,7 +58,7 @@ def cross_validate(
         own = replace(
             start, selected=choose_terms(part, first, remoteness), judged=judged, judge=judge
         )
-        fold = FamilyShiftModel(part, own, model.adaptive)
+        fold = FamilyShiftModel(part, own, model.options)
         for k, lam in enumerate(lams):
             point = fold.solve(lam, mu)
             eta = fold.refit(point).solution.eta if refit and fold.can_refit(point) else point.eta
@@ -71,7 +75,13 @@ def tune(
 ) -> ShiftedFit:
     """Solve at the given penalties, and at the best values of those that are not given."""
     lam, mu, criterion = options.lam, options.mu, options.criterion
-    if lam is None and mu is None and options.adaptive and criterion == "auto":
+    if (
+        lam is None
+        and mu is None
+        and options.adaptive
+        and criterion == "auto"
+        and model.l1_ratio == 1
+    ):
         return model.natural
     first_mu = model.natural_mu if mu is None else mu
     lams = lam_grid(model, first_mu, 30) if lam is None else np.array([lam])

@@ -83,8 +83,11 @@ def _event_notes(outcome: Outcome, estimate: FamilyEstimate) -> list[Note]:
 
 
 def family_notes(design: Design, outcome: Outcome, estimate: FamilyEstimate) -> tuple[Note, ...]:
+    shared = fit_notes(design, estimate.fit, gaussian=False)
+    if outcome.total > 2 * len(outcome.y):  # a table of counts has few rows and many subjects
+        shared = tuple(note for note in shared if note.warning != FewRowsWarning.__name__)
     return (
-        *fit_notes(design, estimate.fit, gaussian=False),
+        *shared,
         *_separation_notes(design, estimate),
         *_empty_level_notes(design, outcome, estimate),
         *_event_notes(outcome, estimate),
