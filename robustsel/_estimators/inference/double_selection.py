@@ -72,7 +72,7 @@ def fit_adjusted(
         found = fit_pmreg(
             problem or prepare(model), options, np.random.default_rng(seed), workers, effort
         )
-        return replace(found, final=weighted_refit(model, found.final))
+        return replace(found, final=weighted_refit(model, found.final, options.lam is None))
 
     if not relatives:
         return solve(model) if solve else fit(model, problem=problem), Adjustment()

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..._typing import Array
+from ..outliers.initial import start_from_flags
 from ..regression.problem import Regression, prepare
 from ..regression.refit import RobustFit, least_squares
 from .sampling import final_weights
@@ -36,15 +37,22 @@ def refit_columns(model: Regression, fit: RobustFit, active: Array) -> RobustFit
     )
 
 
-def weighted_refit(model: Regression, fit: RobustFit) -> RobustFit:
-    """Make a fit's estimates those of the population. Its flags stay.
+def _population_terms(model: Regression, fit: RobustFit) -> Array:
+    """Select under the survey weights. With each row a cluster, terms pay their design effects."""
+    clusters = model.clusters or [np.arange(len(model.y))]
+    problem = prepare(replace(population_model(model, ~fit.flagged), clusters=clusters))
+    start = start_from_flags(problem, fit.flagged, fit.active | problem.narrow, True, True)
+    assert start.selected is not None
+    return problem.design_columns(start.selected)
+
+
+def weighted_refit(model: Regression, fit: RobustFit, select: bool = False) -> RobustFit:
+    """Make a fit's estimates, and with ``select`` its terms, those of the population.
 
     A fit with fixed effects has been through this already, on its demeaned rows.
     """
-    if (
-        not fit.refitted
-        or model.absorbed
-        or (model.counts is None and model.survey_weights is None)
-    ):
+    unweighted = model.counts is None and model.survey_weights is None
+    if unweighted or model.absorbed or not fit.refitted:
         return fit
-    return refit_columns(model, fit, fit.active)
+    reselect = select and model.survey_weights is not None
+    return refit_columns(model, fit, _population_terms(model, fit) if reselect else fit.active)
