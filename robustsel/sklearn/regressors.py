@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils import check_random_state
+from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._typing import Array
@@ -15,19 +15,30 @@ from ..api.trimmed import ltsreg, sparselts
 from ..results.regression.prediction import linear_predictor
 
 
+def _weight_options(sample_weight: Any) -> dict[str, Array]:
+    """Whole numbers are counts, as scikit-learn expects. Other weights are relative."""
+    if sample_weight is None:
+        return {}
+    weights = check_array(sample_weight, ensure_2d=False, dtype=float, input_name="sample_weight")
+    return {"freq_weights" if np.all(weights == weights.round()) else "survey_weights": weights}
+
+
 class LinearEstimator(BaseEstimator):
     """Passes a matrix and its own parameters to a fit function."""
 
     _fitter: ClassVar[Callable[..., Any]]
+    # SelectFromModel keeps every nonzero coefficient of a model that says this, and otherwise
+    # only those above the mean.
+    penalty = "l1"
 
-    def _fit_columns(self, X: Array, y: Array) -> tuple[Array, float]:
+    def _fit_columns(self, X: Array, y: Array, sample_weight: Any = None) -> tuple[Array, float]:
         """Return the slopes and the intercept."""
         names = list(getattr(self, "feature_names_in_", (f"x{j}" for j in range(X.shape[1]))))
         response = "y"
         while response in names:
             response += "_"
         frame = pd.DataFrame(np.column_stack([X, y]), columns=[*names, response], copy=False)
-        options = self.get_params()
+        options = self.get_params() | _weight_options(sample_weight)
         intercept, seed = options.pop("fit_intercept"), options.pop("random_state")
         if not isinstance(seed, int | np.integer):
             seed = int(check_random_state(seed).randint(2**31 - 1))
@@ -44,10 +55,14 @@ class LinearEstimator(BaseEstimator):
 
 
 class _Regressor(RegressorMixin, LinearEstimator):
-    def fit(self, X: Any, y: Any) -> Self:
-        """Fit to a numeric matrix without gaps, and a response."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit to a numeric matrix without gaps, and a response.
+
+        A ``sample_weight`` of whole numbers acts as ``freq_weights``, and any other as
+        ``survey_weights``. Either way, a light row can be an outlier.
+        """
         X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=2)
-        self.coef_, self.intercept_ = self._fit_columns(X, y)
+        self.coef_, self.intercept_ = self._fit_columns(X, y, sample_weight)
         self.scale_ = self.results_.scale
         return self
 
@@ -70,6 +85,7 @@ class PMParameters:
         refit: bool = True,
         criterion: str = "auto",
         keep: Any = None,
+        double_selection: bool = True,
         standardize: bool = True,
         fit_intercept: bool = True,
         random_state: Any = 0,
@@ -83,6 +99,7 @@ class PMParameters:
         self.refit = refit
         self.criterion = criterion
         self.keep = keep
+        self.double_selection = double_selection
         self.standardize = standardize
         self.fit_intercept = fit_intercept
         self.random_state = random_state
@@ -109,6 +126,7 @@ class LTSRegressor(_Regressor):
     """:func:`robustsel.ltsreg` for scikit-learn. Its attributes are as in :class:`PMRegressor`."""
 
     _fitter = ltsreg
+    penalty = "none"
 
     def __init__(
         self,
