@@ -213,6 +213,13 @@ def _gaussian_results(
     design: Design, options: PMOptions, workers: Workers, setup: Setup
 ) -> PMResults:
     model, relatives = setup.regression(design), setup.relatives(design)
+    if setup.sampling.weighted and not options.refit:
+        raise ValueError(
+            "freq_weights= and survey_weights= act in the refit, so they need refit=True. For "
+            "shrunken coefficients, use sparselts."
+        )
+    if setup.sampling.weighted or relatives:  # both need least squares, however well it predicts
+        options = replace(options, tune_refit=False)
     if design.absorbed:
         panel = checked_panel(design, model, setup)
         fit, adjustment = fit_panel_pmreg(model, panel, options, relatives, setup.seed, workers)

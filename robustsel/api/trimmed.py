@@ -1,6 +1,7 @@
 """Least trimmed squares, plain and sparse."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -219,4 +220,8 @@ def sparselts(
         _tuned=lam is None,
         _start_columns=start_columns,
     )
+    if sampling.weighted:
+        # The flags are found; the lasso and its tuning still have to honour the weights.
+        weighted = results.at(results.path.criterion.idxmin() if lam is None else lam)
+        results = replace(weighted, _tuned=lam is None)
     return announced(results)

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from .._typing import Array
 from ..api.pmreg import pmreg
 from ..api.trimmed import ltsreg, sparselts
+from ..exceptions import FewRowsWarning, warn_user
 from ..results.regression.prediction import linear_predictor
 
 
@@ -122,10 +123,22 @@ class PMRegressor(PMParameters, _Regressor):
     _fitter = pmreg
 
 
-class LTSRegressor(_Regressor):
-    """:func:`robustsel.ltsreg` for scikit-learn. Its attributes are as in :class:`PMRegressor`."""
+def _least_trimmed_squares(formula: str, frame: pd.DataFrame, **options: Any) -> Any:
+    """scikit-learn requires a regressor that takes weights to fit more columns than rows."""
+    counts = options.get("freq_weights", options.get("survey_weights", np.ones(len(frame))))
+    if np.count_nonzero(counts) > frame.shape[1] - formula.endswith("- 1"):
+        return ltsreg(formula, frame, **options)
+    warn_user("There are too few rows for LTS, so this is a sparse LTS fit.", FewRowsWarning)
+    return sparselts(formula, frame, **options)
 
-    _fitter = ltsreg
+
+class LTSRegressor(_Regressor):
+    """:func:`robustsel.ltsreg` for scikit-learn. Its attributes are as in :class:`PMRegressor`.
+
+    With no more rows than coefficients it warns, and fits :func:`robustsel.sparselts`.
+    """
+
+    _fitter = _least_trimmed_squares
     penalty = "none"
 
     def __init__(

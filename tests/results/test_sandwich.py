@@ -113,6 +113,28 @@ def test_a_dot_skips_the_columns_that_options_name():
     np.testing.assert_allclose(fit.params, expected.params[fit.params.index])
 
 
+@pytest.mark.parametrize("fitter", [rs.pmreg, rs.ltsreg, rs.sparselts])
+def test_counts_give_the_fit_of_the_repeated_rows(fitter):
+    data = PANEL.assign(y=PANEL.y + 20 * (PANEL.index < 6))
+    counted = fitter("y ~ x + g + w", data, freq_weights="count")
+    repeated = fitter("y ~ x + g + w", data.loc[data.index.repeat(data["count"])])
+    np.testing.assert_allclose(counted.params, repeated.params, atol=1e-6)
+    assert counted.outliers.equals(repeated.outliers.groupby(level=0).first())
+    assert (counted.scale, counted.df_resid) == pytest.approx((repeated.scale, repeated.df_resid))
+
+
+def test_survey_weights_select_the_populations_terms():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.uniform(-2, 2, (2000, 3)), columns=["x", "sample", "population"])
+    # The strata are equal in the sample, and one is nine tenths of the population.
+    heavy = np.arange(2000) < 1000
+    effects = data["sample"] * np.where(heavy, -0.05, 0.45) + data.population * (heavy - 0.5) / 2
+    data = data.assign(y=data.x + effects + rng.uniform(-2, 2, 2000))
+    assert rs.pmreg("y ~ .", data).selected == ["x", "sample"]
+    fit = rs.pmreg("y ~ .", data, survey_weights=np.where(heavy, 9, 1))
+    assert fit.selected == fit.at().selected == ["x", "population"]
+
+
 def test_a_light_row_can_be_an_outlier_and_a_heavy_one_need_not():
     data = PANEL.assign(w=np.r_[1e-3, 1e3, np.ones(118)], y=PANEL.y + 20 * (PANEL.index == 0))
     fit = rs.ltsreg("y ~ x + g", data, survey_weights="w")
@@ -152,6 +174,7 @@ def test_stability_runs_on_the_multiprocessing_backend():
         ({"cov_type": "HAC", "maxlags": -1}, "maxlags"),
         ({"cov_type": "HAC", "maxlags": 120}, "less than the 120 rows"),
         ({"cov_type": "HAC", "freq_weights": "count"}, "one row for each time"),
+        ({"freq_weights": "count", "refit": False}, "need refit=True"),
         ({"freq_weights": "w"}, "whole number"),
         ({"freq_weights": -PANEL["count"]}, "freq_weights= is -"),
         ({"survey_weights": -PANEL.w}, "survey_weights= is -"),

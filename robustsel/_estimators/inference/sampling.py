@@ -34,6 +34,11 @@ class Sampling:
     cov_type: str | None = None
     maxlags: int | None = None
 
+    @property
+    def weighted(self) -> bool:
+        """Whether the rows stand for unequal numbers of rows."""
+        return self.counts is not None or self.survey_weights is not None
+
     def final_weights(self, precisions: Array | None, kept: Array) -> Array | None:
         return final_weights(precisions, self.counts, self.survey_weights, kept)
 

@@ -39,7 +39,9 @@ class WeightedSparseLTS:
         else:
             relative = model.survey_weights if model.counts is None else model.counts
             weights = final_weights(None, None, relative, ~fit.flagged)
-            model = replace(model, weights=final_weights(model.weights, weights, None, ~fit.flagged))
+            model = replace(
+                model, weights=final_weights(model.weights, weights, None, ~fit.flagged)
+            )
         return replace(self.plain, model=replace(model, counts=None, survey_weights=None), fit=fit)
 
     def at(self, lam: float) -> tuple[RobustFit, RawFit]:

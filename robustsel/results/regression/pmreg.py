@@ -134,9 +134,10 @@ class PMResults(RefittedResults):
 
     def _refitted_with(self, options: PMOptions) -> "PMResults":
         fit = self._resumed.at(options)
-        final = weighted_refit(self._resumed.model, fit.final)
-        if self._setup.adjustment is not None and options.lam == self._penalized.lam:
-            final = self._setup.adjustment.completed(self._resumed.model, final)
+        model, same_lam = self._resumed.model, options.lam == self._penalized.lam
+        final = weighted_refit(model, fit.final, select=same_lam and self._options.lam is None)
+        if self._setup.adjustment is not None and same_lam:
+            final = self._setup.adjustment.completed(model, final)
         notes = fit_notes(self._design, final)
         return replace(self, notes=notes, _fit=final, _penalized=fit.penalized, _options=options)
 

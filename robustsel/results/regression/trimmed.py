@@ -9,6 +9,7 @@ import pandas as pd
 
 from ..._estimators.absorbed.trimmed import ResumedPanelSparseLTS
 from ..._estimators.inference.sampling import Sampling
+from ..._estimators.inference.weighted_lasso import WeightedSparseLTS
 from ..._estimators.lts.fit import RawFit
 from ..._estimators.lts.resume import ResumedSparseLTS
 from ..._estimators.resampling.procedure import Procedure
@@ -16,7 +17,7 @@ from ..._options import check_penalty
 from ..._records import saved_as
 from ..._typing import Array
 from ..path import Path
-from .notes import robust_notes
+from .identification import fit_notes
 from .refitted import RefittedResults
 from .robust import RobustResults
 from .setup import Setup
@@ -102,14 +103,15 @@ class SparseLTSResults(RobustResults):
         return self._setup.sampling
 
     @property
-    def _resumed(self) -> ResumedSparseLTS:
-        return (ResumedPanelSparseLTS if self._design.absorbed else ResumedSparseLTS)(
+    def _resumed(self) -> ResumedSparseLTS | WeightedSparseLTS:
+        plain = (ResumedPanelSparseLTS if self._design.absorbed else ResumedSparseLTS)(
             model=self._setup.regression(self._design),
             fit=self._fit,
             start_columns=self._start_columns,
             criterion=self._criterion,
             seed=self._setup.seed,
         )
+        return WeightedSparseLTS(plain) if self._sampling.weighted else plain
 
     @cached_property
     def path(self) -> Path:
@@ -123,7 +125,7 @@ class SparseLTSResults(RobustResults):
         """Return the fit at another penalty, with the same rows flagged."""
         penalty = check_penalty("lam", lam)
         fit, raw = self._resumed.at(penalty)
-        notes = robust_notes(self._design, fit)
+        notes = fit_notes(self._design, fit)
         return replace(self, notes=notes, _fit=fit, _raw=raw, _lam=penalty, _tuned=False)
 
     def _title(self) -> str:
