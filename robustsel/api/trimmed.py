@@ -96,7 +96,7 @@ def ltsreg(
         model, random = setup.regression(design), np.random.default_rng(setup.seed)
         if design.absorbed:
             panel = checked_panel(design, model, setup)
-            fit, raw = fit_panel_lts(model, panel, share, True, random, workers)
+            fit, raw = fit_panel_lts(model, panel, share, random, workers)
         else:
             problem = prepare(model)
             fit, raw = fit_lts(problem, resolve_h(share, problem, sparse=False), random, workers)
@@ -196,7 +196,6 @@ def sparselts(
                 model,
                 checked_panel(design, model, setup),
                 share,
-                True,
                 penalty,
                 criterion,
                 setup.seed,

@@ -32,10 +32,28 @@ def test_an_outlier_does_not_cost_the_other_rows_of_its_unit():
 
 
 @pytest.mark.parametrize("years", [5, 10, 25])
-@pytest.mark.parametrize("kind", [{"spread": 0.7}], ids=str)
+@pytest.mark.parametrize("kind", [{"spread": 0.7}, {"errors": "skewed"}], ids=str)
 def test_unequal_spreads_and_skew_are_not_outliers(years, kind):
     fit = rs.ltsreg(FORMULA, panel(2000 // years, years, **kind))
     assert fit.outliers.mean() < 0.02
+
+
+def test_normal_noise_judges_all_levels_alike():
+    data = panel(100, 10, spread=0.7)
+    assert rs.ltsreg(FORMULA, data, noise="normal").outliers.mean() > 0.02
+
+
+@pytest.mark.parametrize("kind", [{"spread": 0.5}, {"errors": "skewed"}], ids=str)
+def test_gross_errors_are_caught_beside_unequal_spreads_and_skew(kind):
+    data, bad = spoil(panel(200, 5, **kind), y=18)
+    assert rs.ltsreg(FORMULA, data).outliers[bad].mean() > 0.9
+
+
+def test_units_that_stay_at_zero_do_not_make_the_others_outliers():
+    data = panel(150, 4, spread=0.5)
+    data["y"] = np.where(data["unit"] < 60, 0.0, 20 + data["y"] - data["x1"] + data["x2"] / 2)
+    with pytest.warns(rs.TiesWarning):
+        assert rs.ltsreg("y ~ x3 | unit", data).outliers.mean() < 0.02
 
 
 def test_one_noisy_unit_is_not_a_run_of_outliers():

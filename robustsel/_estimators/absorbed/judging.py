@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..._kernels.judge import flag_price
+from ..._kernels.judge import apply_cutoff, flag_price
 from ..._parallel import Workers
 from ..._typing import Array
 from .panel import Panel
-from .spread import crowded_levels, moderate_by_level, noisy_level_variances, pool
+from .scoring import PanelNoise
 from .within import WithinFit, WithinFitter
 
 _FREE_ROUNDS, _MOST_ROUNDS = 15, 40
@@ -21,46 +21,42 @@ _HIGH_LEVERAGE = 0.1
 
 @dataclass(frozen=True)
 class Judged:
-    """A fit, with each row's squared normal score and the price above which it is outlying."""
+    """A fit, with each row's squared normal score and whether that is ``outlying``.
+
+    A flagged row is ``excused`` if only its high leverage makes it ordinary. ``gaussian`` says that
+    the errors were taken as Gaussian of one variance.
+    """
 
     fit: WithinFit
     scores: Array
-    prices: Array
-
-    @property
-    def outlying(self) -> Array:
-        return self.scores > self.prices
+    outlying: Array
+    excused: Array
+    gaussian: bool
 
 
 class WithinJudge:
-    """Judges the rows of a panel. With ``unequal``, the errors' spread and shape are fitted."""
+    """Judges the rows of a panel. ``noisy`` is as in :class:`PanelNoise`."""
 
-    def __init__(self, panel: Panel, slopes: Array, unequal: bool, workers: Workers) -> None:
-        self.panel, self.unequal, self.workers = panel, unequal, workers
-        self.fitter = WithinFitter(panel, slopes)
-        self.varying = panel.varying if panel.ties.count > 1 else True
-        self.noisy = [np.zeros(len(sizes), bool) for sizes in panel.sizes]
-
-    def _scores(self, fit: WithinFit, trusted: Array | bool) -> Array:
-        panel, scores, moderated = self.panel, fit.errors**2, False
-        # Levels that stay at one value, such as 0, say nothing of how much the others vary.
-        shares = fit.df_shares * (trusted & self.varying)
-        for codes, noisy in zip(panel.factors, self.noisy, strict=True) if self.unequal else ():
-            if noisy.any():
-                scores /= noisy_level_variances(scores, fit.kept, codes, noisy)[codes]
-            floor = 1.0 if moderated else panel.floor
-            moderated |= moderate_by_level(scores, shares, codes, len(noisy), floor)
-        if not moderated:
-            pool(scores, shares, panel.floor)
-        return scores
+    def __init__(self, panel: Panel, slopes: Array, noisy: bool, workers: Workers) -> None:
+        self.panel, self.workers = panel, workers
+        self.fitter, self.noise = WithinFitter(panel, slopes), PanelNoise(panel, noisy)
 
     def judge(self, kept: Array, trusted: Array | bool = True) -> Judged:
-        fit, n = self.fitter.fit(kept), len(kept)
-        scores = self._scores(fit, trusted)
-        relative = np.maximum(fit.leverage / fit.typical_leverage, 1)
-        prices = np.maximum(6.6, flag_price(n, n - int(kept.sum()), 1.0) - 2 * np.log(relative))
+        fit = self.fitter.fit(kept)
+        scores, proposed, waiting = (
+            self.noise.scores(fit, trusted),
+            kept.copy(),
+            np.empty(len(kept)),
+        )
+        apply_cutoff(scores, fit.leverage, fit.typical_leverage, True, proposed, waiting)
         self.workers.tick("judging rows")
-        return Judged(fit=fit, scores=scores, prices=prices)
+        return Judged(
+            fit=fit,
+            scores=scores,
+            outlying=(waiting > 0) | ~proposed & (waiting == 0),
+            excused=(waiting < 0) & (fit.leverage > _HIGH_LEVERAGE),
+            gaussian=self.noise.gaussian,
+        )
 
     def _first_to_leave(self, fit: WithinFit, rows: Array) -> Array:
         """A bad row makes the others of its level look bad, so these wait for it to leave."""
@@ -81,15 +77,6 @@ class WithinJudge:
         leaving[np.flatnonzero(fit.leverage[rows] > _HIGH_LEVERAGE)[1:]] = False
         return rows[leaving]
 
-    def _find_noisy_levels(self, flagged: Array) -> bool:
-        """Mark the levels with more flags than chance gives, and say whether any is new."""
-        before = sum(map(np.count_nonzero, self.noisy))
-        for codes, noisy in (
-            zip(self.panel.factors, self.noisy, strict=True) if self.unequal else ()
-        ):
-            noisy[crowded_levels(flagged, codes)] = True
-        return sum(map(np.count_nonzero, self.noisy)) > before
-
     def settle(
         self,
         kept: Array,
@@ -108,20 +95,14 @@ class WithinJudge:
             # A row that has come back twice stays out when it leaves again, which ends any cycle.
             rows = np.flatnonzero(allowed & ~(judged.outlying | kept) & (returns < 2))
             rows = rows if round_ < _FREE_ROUNDS else rows[:0]
-            # A row that only its remoteness excuses waits for a better fit.
-            excused = fit.leverage[rows] > max(_HIGH_LEVERAGE, 3 * fit.typical_leverage)
-            excused &= judged.scores[rows] * (1 + fit.leverage[rows]) > 9.5
-            returning = rows[~excused]
+            excused, returning = rows[judged.excused[rows]], rows[~judged.excused[rows]]
             settled = len(leaving) + len(returning) <= leeway * len(kept) * (round_ > 0)
-            if settled and excused.any():
-                returning, settled = (
-                    np.append(returning, rows[excused][judged.scores[rows[excused]].argmin()]),
-                    False,
-                )
-            settled &= not np.any(judged.scores[leaving] > 1.5 * judged.prices[leaving])
-            flagged = judged.outlying & ~fit.remote & allowed & trusted
-            if settled and not self._find_noisy_levels(flagged):
-                break
+            if settled and len(excused):  # these wait for the best fit, and return one at a time
+                returning = np.append(returning, excused[judged.scores[excused].argmin()])
+            elif settled and not np.any(judged.scores[leaving] > flag_price(len(kept), 0, 1.0)):
+                flagged = judged.outlying & ~fit.remote & allowed & trusted
+                if not self.noise.note_crowded_levels(flagged):
+                    break
             kept = kept.copy()
             kept[leaving], kept[returning] = False, True
             returns[returning] += 1

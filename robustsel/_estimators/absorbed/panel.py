@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._typing import Array
 from ...exceptions import DataError, counted
-from ..regression.problem import Regression, _condemn_absurd_rows
+from ..regression.problem import Regression, condemn_absurd_rows
 from ..regression.ties import Ties, find_ties
 from ..shared.scaling import CELL_LIMIT, robust_location_scale
 from .demeaning import Absorber
@@ -135,7 +135,7 @@ def as_panel(model: Regression) -> Panel:
     spanned = np.array([_is_spanned(column, absorber) for column in data[:-1]], bool)
     data[:-1][spanned] = 0.0
     if len(spanned):
-        _condemn_absurd_rows(data, False)
+        condemn_absurd_rows(data, False)
     rounding = 1e-9 + 16 * np.finfo(float).eps * float(np.max(np.abs(center) / spread))
     weights = np.ones(n) if model.weights is None else model.weights
     return Panel(

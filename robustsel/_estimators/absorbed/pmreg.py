@@ -46,11 +46,14 @@ class PanelPMReg:
     options: PMOptions
 
     @property
+    def _price(self) -> float:
+        return flag_price(self.panel.n, int(np.count_nonzero(self.initial.flagged)), 1.0)
+
+    @property
     def natural_mu(self) -> float:
         """The penalty at which the flags are the start's."""
-        price = flag_price(self.panel.n, int(np.count_nonzero(self.initial.flagged)), 1.0)
         scale = self.initial.scale if self.initial.scale > 0 else self.panel.spread[-1]
-        return float(2 * scale**2 * price)
+        return float(2 * scale**2 * self._price)
 
     @cached_property
     def entry(self) -> Array:
@@ -60,9 +63,9 @@ class PanelPMReg:
         kept = kept[:-1]
         active = self.initial.active
         slopes = (self.initial.params * panel.spread[:-1] / panel.spread[-1])[active]
-        judge = WithinJudge(panel.with_columns(active), slopes, unequal(self.options), Workers())
+        judge = WithinJudge(panel.with_columns(active), slopes, self.model.noisy, Workers())
         judged = judge.judge(kept)
-        ratios = judged.scores / judged.prices
+        ratios = judged.scores / self._price
         ratios = np.where(kept, np.minimum(ratios, 1 - 1e-6), np.maximum(ratios, 1 + 1e-6))
         # Each level keeps its best row, or it would have no effect.
         order = np.argsort(ratios, kind="stable")
@@ -120,10 +123,6 @@ class PanelPMReg:
         return PMFit(final=restored, penalized=penalized, initial=self.initial), found
 
 
-def unequal(options: PMOptions) -> bool:
-    return options.criterion != "ebic"
-
-
 def fit_panel_pmreg(
     model: Regression,
     panel: Panel,
@@ -135,9 +134,7 @@ def fit_panel_pmreg(
 ) -> tuple[PMFit, Adjustment]:
     """The counterpart of :func:`fit_adjusted`."""
     rng = np.random.default_rng(seed)
-    screening = screen(
-        model, panel, options.start, options.h, unequal(options), rng, workers, effort
-    )
+    screening = screen(model, panel, options.start, options.h, rng, workers, effort)
     demeaning = Demeaning(model, panel, screening)
     initial = None if demeaning.empty else _start_fit(demeaning, () if relatives else model.keep)
     solver = PanelPMReg(model, panel, demeaning.restore(initial), options)

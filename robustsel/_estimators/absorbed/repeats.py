@@ -67,7 +67,7 @@ class PanelProcedure(Procedure):
         model, rng = prepared.model, np.random.default_rng(self.seed)
         size = self.share if h is None else h
         if self.options is None:
-            return fit_panel_lts(model, as_panel(model), size, True, rng, Workers())[0]
+            return fit_panel_lts(model, as_panel(model), size, rng, Workers())[0]
         options = replace(self.options, h=size)
         found, _ = fit_panel_pmreg(
             model, as_panel(model), options, self.relatives, self.seed, Workers(), effort

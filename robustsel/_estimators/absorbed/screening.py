@@ -21,7 +21,7 @@ from ..outliers.initial import start_from_flags
 from ..outliers.partition import Partition
 from ..regression.problem import Problem, Regression, prepare
 from ..regression.refit import RobustFit, gaussian_trimming
-from .effects import absorption, project
+from .effects import absorption, nested_effects, project
 from .judging import WithinJudge
 from .panel import Panel, count_effects
 from .remote import settle_with_remote
@@ -42,6 +42,7 @@ class Screening:
     sparse_start: bool
     capped: bool
     disputed: int
+    gaussian: bool
 
     @classmethod
     def of(cls, fit: RobustFit, columns: Array) -> "Screening":
@@ -53,6 +54,7 @@ class Screening:
             sparse_start=fit.sparse_start,
             capped=fit.capped,
             disputed=fit.disputed,
+            gaussian=fit.gaussian,
         )
 
 
@@ -71,7 +73,6 @@ def screen(
     panel: Panel,
     method: str,
     h: float | None,
-    unequal: bool,
     rng: np.random.Generator,
     workers: Workers,
     effort: Effort,
@@ -85,27 +86,30 @@ def screen(
         )
     share = None if h is None else checked_share(h, n)
     start = panel_start(panel, model, method, share, rng, workers, effort)
-    judge = WithinJudge(panel.with_columns(start.columns), start.slopes, unequal, workers)
-    flagged = panel.for_model(~settle_with_remote(judge, start.kept, start.remote).fit.kept)
+    judge = WithinJudge(panel.with_columns(start.columns), start.slopes, model.noisy, workers)
+    judged = settle_with_remote(judge, start.kept, start.remote)
     # A bad row spoils two differences, or one where every level has two rows.
     copies = np.count_nonzero(panel.places >= 0) / panel.n
     spare = (1 - start.share) * (panel.n - len(panel.sizes[0])) * copies
     return Screening(
-        flagged=flagged,
+        flagged=panel.for_model(~judged.fit.kept),
         columns=start.columns,
         h=round(n * max(start.share if share is None else share, 0.5)),
         bound=1 + int(spare / min(2, panel.sizes[0].max() - 1)),
         sparse_start=start.sparse,
         capped=start.capped,
         disputed=int(start.disputed * n / 2),
+        gaussian=judged.gaussian,
     )
 
 
 class Demeaning:
     """The kept rows of ``model`` as a regression ``within`` that has no fixed effects."""
 
-    def __init__(self, model: Regression, panel: Panel, screening: Screening) -> None:
-        self.model, self.panel, self.screening = model, panel, screening
+    def __init__(
+        self, model: Regression, panel: Panel, screening: Screening, select: bool = True
+    ) -> None:
+        self.model, self.panel, self.screening, self.select = model, panel, screening, select
         kept = ~screening.flagged
         found = absorption(model.absorbed, kept, model.counts)
         self.rows, self.effects = found.rows, found.effects
@@ -115,7 +119,7 @@ class Demeaning:
                 "effects. Absorb fewer factors, or use more rows."
             )
         part = model.take(np.flatnonzero(self.rows))
-        everything = np.ones(len(part.y), bool)
+        self.factors, everything = part.absorbed, np.ones(len(part.y), bool)
         self.weights = final_weights(part.weights, part.counts, part.survey_weights, everything)
         projection = project(np.vstack([part.X.T, part.y]), part.absorbed, self.weights, everything)
         within, self.converged = projection.within, projection.converged
@@ -141,10 +145,14 @@ class Demeaning:
                 lengths = np.sqrt(np.einsum("ji,ji->j", X, X) / problem.n)[problem.bounds[:-1]]
                 fair = np.where(problem.sizes == 1, lengths, 1.0)
                 problem = replace(problem, penalty=problem.penalty * fair)
-            flagged, columns = np.zeros(problem.n, bool), self.screening.columns
-            start = start_from_flags(problem, flagged, columns, not self.model.noisy, True)
-            if not self.model.clusters:  # clustered variances allow for the effects by themselves
-                start = replace(start, df=max(start.df - self.effects, 1))
+            # Clustered variances allow for unequal spreads, and for the effects within clusters.
+            clusters, rows = self.within.clusters, problem.n
+            lost = self.effects - nested_effects(self.factors, clusters)
+            problem = replace(problem, price_factor=rows / (rows - lost))
+            flagged, gaussian = np.zeros(rows, bool), self.screening.gaussian or bool(clusters)
+            start = start_from_flags(
+                problem, flagged, self.screening.columns, gaussian, self.select
+            )
             self._prepared = {key: (problem, start)}
         return self._prepared[key]
 
@@ -175,4 +183,5 @@ class Demeaning:
             capped=screening.capped,
             disputed=screening.disputed,
             ties=self.panel.ties,
+            gaussian=screening.gaussian,
         )

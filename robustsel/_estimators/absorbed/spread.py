@@ -33,6 +33,22 @@ class Prior:
     df: float
 
 
+@dataclass(frozen=True)
+class LevelSpreads:
+    """Each level's sum of squares and degrees of freedom, with the prior's added."""
+
+    codes: Array
+    sums: Array
+    dfs: Array
+    least: float
+
+    def t_statistics(self, rows: Array, errors: Array, inside: Array) -> Array:
+        """Of some ``rows``, whose errors are left out of those sums if they are ``inside``."""
+        levels = self.codes[rows]
+        others = (self.sums[levels] - errors**2 * inside) / np.maximum(self.dfs[levels] - inside, 1)
+        return errors / np.sqrt(np.maximum(others, self.least))
+
+
 def fit_prior(squares: Array, dfs: Array, floor: float) -> Prior | None:
     """Fit the levels' sums of squares. None if one variance does as well, by BIC."""
     from scipy.special import gammaln
@@ -78,16 +94,19 @@ def pool(squares: Array, shares: Array, floor: float) -> None:
 
 def moderate_by_level(
     squares: Array, shares: Array, codes: Array, count: int, floor: float
-) -> bool:
-    """Like :func:`pool`, with a variance for each level. Does nothing unless those differ."""
+) -> LevelSpreads | None:
+    """Like :func:`pool`, with a variance for each level, and return those.
+
+    Does nothing unless they differ.
+    """
     sums, dfs = np.zeros((2, count))
     level_squares(squares, shares, codes, sums, dfs)
     if (prior := fit_prior(sums, dfs, floor)) is None:
-        return False
+        return None
     pooled = max(sums.sum() / dfs.sum(), floor**2)
     least = max(_HARMLESS * pooled, floor**2)
     moderate(squares, shares, codes, sums, dfs, prior.variance, prior.df, least, pooled / 2)
-    return True
+    return LevelSpreads(codes, prior.df * prior.variance + sums, prior.df + dfs, least)
 
 
 def crowded_levels(flagged: Array, codes: Array) -> Array:

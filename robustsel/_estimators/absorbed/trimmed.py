@@ -47,12 +47,11 @@ def fit_panel_lts(
     model: Regression,
     panel: Panel,
     h: float | None,
-    unequal: bool,
     rng: np.random.Generator,
     workers: Workers,
 ) -> tuple[RobustFit, RawFit]:
-    screening = screen(model, panel, "lts", h, unequal, rng, workers, THOROUGH)
-    demeaning = Demeaning(model, panel, replace(screening, columns=~panel.spanned))
+    screening = screen(model, panel, "lts", h, rng, workers, THOROUGH)
+    demeaning = Demeaning(model, panel, replace(screening, columns=~panel.spanned), select=False)
     if demeaning.empty:
         return _without_terms(demeaning)
     problem, start = demeaning.prepared(())
@@ -78,7 +77,6 @@ def fit_panel_sparse_lts(
     model: Regression,
     panel: Panel,
     h: float | None,
-    unequal: bool,
     lam: float | None,
     criterion: str,
     seed: int,
@@ -86,7 +84,7 @@ def fit_panel_sparse_lts(
 ) -> tuple[RobustFit, RawFit, float, Array]:
     """Return the fit, the raw fit, the penalty, and the columns that the rows were judged under."""
     rng, n = np.random.default_rng(seed), len(model.y)
-    screening = screen(model, panel, "auto", None, unequal, rng, workers, THOROUGH)
+    screening = screen(model, panel, "auto", None, rng, workers, THOROUGH)
     rows = screening.h if h is None else round(n * checked_share(h, n))
     screening = replace(screening, h=rows, sparse_start=True)
     demeaning = Demeaning(model, panel, screening)

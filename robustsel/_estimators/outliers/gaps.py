@@ -19,7 +19,7 @@ SUSPECT_SHARE, OUTLYING_SHARE = 0.6, 0.4
 _ONE_PERCENT_POINT = 2.576
 
 
-def _beyond_valley(values: Array, flagged: Array, resolution: float) -> Array | None:
+def beyond_valley(values: Array, flagged: Array, resolution: float) -> Array | None:
     """Mark a mostly flagged mode at the upper end of ``values``. A heap of ties counts once."""
     order = values.argsort()
     middle = values[order[len(order) // 2]]
@@ -36,7 +36,7 @@ def _beyond_valley(values: Array, flagged: Array, resolution: float) -> Array | 
 def detached_groups(response: Array, resid: Array, flagged: Array, scale: float) -> list[Array]:
     """List the modes beyond a valley, at either end of the responses or of the residuals."""
     views = (response, -response, resid, -resid) if np.count_nonzero(flagged) > 1 else ()
-    groups = (_beyond_valley(values, flagged, scale) for values in views)
+    groups = (beyond_valley(values, flagged, scale) for values in views)
     return [group for group in groups if group is not None]
 
 

@@ -75,7 +75,8 @@ class Problem:
     the intercept). ``penalty`` is each block's lasso weight when the user's ``lam`` is 1, and 0
     for a free block. A working residual times ``unit`` is the user's weighted residual. ``order``
     sorts the rows by their content. Rows are never judged on a scale below ``floor``, and a scale
-    below ``rounding`` is an exact fit.
+    below ``rounding`` is an exact fit. ``price_factor`` makes up for the degrees of freedom that
+    demeaning has used.
     """
 
     data: Array
@@ -97,6 +98,7 @@ class Problem:
     counts: Array | None
     noisy: bool
     standardize: bool
+    price_factor: float = 1.0
 
     @property
     def n(self) -> int:
@@ -141,7 +143,7 @@ class Problem:
             df, sizes = max(self.n - self.size, self.n // 2, 1), self.sizes[several]
             level = fdtrc(1, df, per_column + crowding + 1.0) / 100
             prices[several] = np.minimum(prices[several], sizes * fdtri(sizes, df, 1 - level))
-        return np.where(self.penalty > 0, prices, 0.0)
+        return np.where(self.penalty > 0, prices * self.price_factor, 0.0)
 
     @cached_property
     def ridge(self) -> Array:
@@ -205,7 +207,7 @@ def _is_narrow(n: int, size: int) -> bool:
     return n >= _ROWS_PER_COLUMN * size or size <= min(_ALWAYS_NARROW, n - 1)
 
 
-def _condemn_absurd_rows(data: Array, intercept: bool) -> None:
+def condemn_absurd_rows(data: Array, intercept: bool) -> None:
     """Make a row with an absurd predictor a plain outlier, or it would set that slope alone."""
     predictors = data[intercept:-1]
     absurd = np.flatnonzero(
@@ -230,7 +232,7 @@ def prepare(model: Regression) -> Problem:
     bounded = data[:p]
     largest = max(data[:p].max(), -data[:p].min())
     if largest > _ABSURD_CELL:
-        _condemn_absurd_rows(data, model.intercept)
+        condemn_absurd_rows(data, model.intercept)
     if largest > _WILD_CELL and continuous.any():
         peak = np.full(n, _WILD_CELL)
         for j in np.flatnonzero(continuous):
