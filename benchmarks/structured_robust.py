@@ -1,9 +1,10 @@
 """What robust="auto" gains on simulated wild rows, and what it costs on ordinary data.
 
     python benchmarks/structured_robust.py [wild time] [--runs 10]
-    python benchmarks/structured_robust.py real --tasks FILE
+    python benchmarks/structured_robust.py real
 
 ``wild`` divides the slopes' mean error by that of a plain fit before the rows were spoilt.
+``real`` divides the held-out squared error on real data by that of ``robust=False``.
 ``time`` divides processor time by that of ``robust=False``, on clean data.
 """
 

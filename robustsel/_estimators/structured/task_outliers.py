@@ -126,7 +126,9 @@ class _OutlierSearch:
         """Let pmreg judge the errors of all tasks as one sample."""
         outliers, ones = np.zeros((len(suspects)), bool), np.ones((len(suspects), 1))
         for scores in standardized(self.errors, suspects, self.row_sets).T:
-            location = Regression(X=ones, y=scores, intercept=True, bounds=np.array([1]))
+            location = Regression(
+                X=ones, y=scores, intercept=True, bounds=np.array([1]), noisy=True
+            )
             outliers |= self._pmreg(prepare(location)).flagged
         return self._sparing(outliers, self.flagged)
 
@@ -169,6 +171,7 @@ class _OutlierSearch:
             h=int(self.h.sum()),
             bound=int(self.bounds.min()),
             converged=all(fit.converged for fit in self.fits),
+            gaussian=all(fit.gaussian for fit in self.fits),
             capped=bool(self.capped.any()),
             disputed=max(fit.disputed for fit in self.fits) * self.sharp,
         )
