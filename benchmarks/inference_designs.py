@@ -78,6 +78,15 @@ def confounded(n, p, kind, rng, double_selection=True):
     return Case(data, "d", options={"keep": "d", "double_selection": double_selection})
 
 
+def confounded_clusters(rng):
+    """Whole schools are treated, by two of their ten traits."""
+    codes, X = np.arange(60).repeat(10), rng.normal(size=(60, 10))
+    d = X[:, 0] + X[:, 1] + 0.7 * rng.normal(size=60)
+    y = (d + 0.3 * (X[:, 0] + X[:, 1]) + rng.normal(size=60))[codes] + rng.normal(size=600)
+    data = frame(rng, X[codes], y, d=d[codes], school=codes)
+    return Case(data, "d", options={"keep": "d", "cluster": "school"})
+
+
 def survey(kind, n, rng):
     """Rows are sampled by their stratum, whose slopes differ, or by their own error."""
     size = 30 * n
@@ -111,7 +120,10 @@ CONFOUNDED = {
     f"{kind}, {n} by {p}": partial(confounded, n, p, kind)
     for n, p in ((200, 20), (100, 200))
     for kind in ("plain", "binary", "decaying")
-} | {"plain, 200 by 20, single": partial(confounded, 200, 20, "plain", double_selection=False)}
+} | {
+    "60 clusters": confounded_clusters,
+    "plain, 200 by 20, single": partial(confounded, 200, 20, "plain", double_selection=False),
+}
 SURVEY = {
     f"{kind}, {n} rows": partial(survey, kind, n)
     for kind in ("strata", "error")

@@ -14,16 +14,21 @@ from ..._parallel import Workers
 from ..._records import saved_as
 from ..._typing import Array
 from ..lts.search import THOROUGH, Effort
+from ..outliers.copies import judged_rows
+from ..outliers.initial import start_from_flags
 from ..pmreg.fit import PMFit, PMOptions, fit_pmreg
 from ..regression.problem import Problem, Regression, prepare
 from ..regression.refit import RobustFit
 from ..regression.selection import select_terms
 from .terms import blank_terms, columns_of_terms, terms_of_columns
-from .weighted import refit_columns, weighted_refit
+from .weighted import population_model, refit_columns, weighted_refit
 
 # In robust standard deviations. Clipping there leaves Gaussian columns as they are, and keeps one
 # wild cell from hiding what a column predicts.
 _CLIP = 4.0
+# A missed confounder biases the effect, and a needless one only widens its interval a little. So a
+# term pays less to enter here: see the study "confounded" in benchmarks/interval_coverage.py.
+_DISCOUNT = 2 / 3
 
 
 @saved_as("Adjustment")
@@ -113,11 +118,17 @@ def find_confounders(
 
 
 def _least_squares_selection(model: Regression) -> Array:
-    problem = prepare(model)
+    if model.survey_weights is not None:
+        model = population_model(model, np.ones(len(model.y), bool))
+    problem = judged_rows(prepare(model)).problem
     data = problem.data.copy()
     data[:-1][problem.continuous] = data[:-1][problem.continuous].clip(-_CLIP, _CLIP)
     nothing = np.zeros(len(problem.terms), bool)
     # The floor on the scale is for judging rows, and would leave an indicator nothing to explain.
     problem = replace(problem, data=data, floor=problem.rounding)
-    blocks = select_terms(problem, np.ones(problem.n, bool), nothing)
+    kept, prices = np.ones(problem.n, bool), problem.prices
+    if problem.clusters:
+        columns = problem.design_columns((problem.penalty == 0) | problem.narrow)
+        prices = np.asarray(start_from_flags(problem, ~kept, columns, True, True).prices)
+    blocks = select_terms(problem, kept, nothing, _DISCOUNT * prices)
     return problem.design_columns(blocks)
