@@ -21,6 +21,7 @@ FIRST_SEED = 1000
 
 
 def dirty(sample, **options):
+    options = {"robust": False} | options
     if "task" in sample.data:
         return rs.dirtyreg("y ~ .", sample.data, task="task", progress=False, **options)
     formula = f"cbind({', '.join(sample.slopes.columns)}) ~ ."
@@ -54,6 +55,7 @@ def multi_task_lasso(sample):
 METHODS = {
     "oracle": lambda sample: each_task(sample, oracle),
     "mcp": lambda sample: dirty(sample).params,
+    "mcp, not pooled": lambda sample: dirty(sample, pool=False).params,
     "scad": lambda sample: dirty(sample, penalty="scad").params,
     "convex": lambda sample: dirty(sample, penalty="l1").params,
     "mcp, l-infinity": lambda sample: dirty(sample, group_norm=np.inf).params,
@@ -84,7 +86,7 @@ def recovery(seeds, file):
     rows = [
         {"n": n, **scored([simulate_tasks(n=n, rng=seed) for seed in seeds], name)}
         for n in (20, 30, 40, 60, 100)
-        for name in ("mcp", "convex")
+        for name in ("mcp, not pooled", "convex")
     ]
     table = pd.DataFrame(rows).pivot(index="n", columns="method", values="exact support")
     show("Share of runs with exactly the true signs", table.reset_index())
@@ -100,7 +102,7 @@ def rate(seeds, _):
         for (i, j), _ in np.ndenumerate(errors):
             sample = simulate_sparse(n=sizes[i], p=p, rng=seeds[j])
             fit, truth = (
-                rs.dantzig("y ~ .", sample.data, norm=norm, standardize=False),
+                rs.dantzig("y ~ .", sample.data, norm=norm, standardize=False, robust=False),
                 sample.slopes,
             )
             miss = fit.params[truth.index] - truth
@@ -139,7 +141,7 @@ def robust(seeds, _):
             guarded = fit(bad, robust=True)
             runs.append(
                 {
-                    "plain, clean": clean.error(fit(clean).params),
+                    "plain, clean": clean.error(fit(clean, robust=False).params),
                     "robust, bad": bad.error(guarded.params),
                     "found": guarded.outliers[bad.outliers].mean(),
                     "false flags": guarded.outliers[~bad.outliers].mean(),

@@ -30,7 +30,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from convex_oracles import as_frame, correlated, dantzig_problem, dirty_problem
 
 SIZE = 5  # columns in a group
-RAW = {"standardize": False, "progress": False}
+RAW = {"standardize": False, "robust": False, "progress": False}
 FORMULA = "y ~ . - 1"
 
 

@@ -68,12 +68,38 @@ print(pd.DataFrame.from_dict(scores, orient="index").round(2))
 # cross-validation picks a small one and lets many false effects in. MCP leaves large effects alone,
 # and can afford to be strict. This is one draw; :doc:`/dirtyreg` has averages.
 #
+# Many small tasks
+# ----------------
+# Schools, clinics or patients give tasks with few rows each, whose slopes are alike. Here 40
+# schools have 12 pupils each, and the true slopes scatter about 1. ``task=`` shrinks each school's
+# coefficients towards common ones, as a mixed model does.
+
+rng = np.random.default_rng(0)
+pupils = pd.DataFrame(rng.normal(size=(480, 2)), columns=["ses", "noise"])
+pupils["school"] = np.arange(40).repeat(12)
+levels, slopes = rng.normal([[0], [1]], [[0.5], [0.2]], (2, 40))
+pupils["score"] = levels[pupils.school] + slopes[pupils.school] * pupils.ses + rng.normal(size=480)
+
+pooled = rs.dirtyreg("score ~ .", pupils, task="school")
+apart = rs.dirtyreg("score ~ .", pupils, task="school", pool=False)
+print(pooled.common.round(2))
+for name, each in {"pooled": pooled, "apart": apart}.items():
+    print(f"Error of the slopes, {name}: {np.std(each.params.loc['ses'] - slopes):.2f}")
+
+# %%
+# Pooling gives the better slopes. A school that the fit has not seen is predicted from the common
+# coefficients.
+
+print(pooled.predict({"ses": [1.0, 1.0], "noise": [0.0, 0.0], "school": [0, 99]}).round(2))
+
+# %%
 # When some rows are wrong
 # ------------------------
-# We turn a tenth of the rows into bad leverage points. A plain fit would warn that they drive it.
+# We turn a tenth of the rows into bad leverage points. By default the fit leaves out rows that are
+# wild and move the estimate.
 
 spoilt = rs.datasets.simulate_tasks(contamination=0.1)
-robust = rs.dirtyreg("y ~ .", spoilt.data, task="task", robust=True)
+robust = rs.dirtyreg("y ~ .", spoilt.data, task="task")
 print(pd.crosstab(spoilt.outliers.rename("bad"), robust.outliers))
 print(f"Error: {spoilt.error(robust.params):.2f}")
 
@@ -103,6 +129,11 @@ selectors["l1"].plot()
 # effect among similar predictors where l1 picks among them. All these coefficients are shrunk;
 # ``refit=True`` gives their full size.
 #
+# Resampling shows which of these choices would survive another sample of patients.
+
+print(selectors["l1"].stability(50).terms.round(2))
+
+# %%
 # How many rows would be enough?
 # ------------------------------
 # Suppose that 5 of 200 predictors matter. The squared Gaussian width is about the number of rows

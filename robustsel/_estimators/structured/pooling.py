@@ -1,8 +1,9 @@
 """Let tasks borrow strength: refit the dirty model's selection as a linear mixed model.
 
 The intercept and each shared column get a common coefficient and a random deviation in each task.
-Private effects are random too, with one variance. An effect too weak to show in any one task can
-be plain in all together, so the other columns are then tried as common slopes.
+Private effects are random too, with one variance, and stay only if they are clear. An effect too
+weak to show in any one task can be plain in all together, so the other columns are then tried as
+common slopes.
 """
 
 import math
@@ -15,7 +16,7 @@ from .noise_level import forward_columns
 from .random_effects import MixedModel, RandomEffects
 from .task_form import TaskForm, centre_and_measure
 
-_MOST_ROUNDS = 4
+_MOST_ROUNDS = 8
 
 
 @dataclass(frozen=True)
@@ -107,9 +108,14 @@ def pool_tasks(form: TaskForm, sparse: Array, grouped: Array) -> Pooled:
         candidates = np.flatnonzero(usable & ~common)
         if not left or not len(candidates):
             break
-        if not len(further := pool.further_common(columns, effects, common, candidates)):
-            break
-        common[further] = True
+        # The price is what the largest of so many private effects would reach by chance.
+        weak = effects.evidence < 2 * math.log(len(candidates) * len(columns))
+        tasks, places = np.nonzero(weak & (classes == common.sum()))
+        private[columns[tasks, places], tasks] = False
+        if not len(tasks):
+            if not len(further := pool.further_common(columns, effects, common, candidates)):
+                break
+            common[further] = True
     # The last column, of zeros so far, is for the common coefficients.
     coef = np.zeros((len(labels), len(columns) + 1))
     np.add.at(coef, (columns, np.arange(len(columns))[:, None]), effects.deviations)

@@ -18,11 +18,15 @@ _LARGEST_RATIO = 1e10  # of a variance to its sampling variance; no shrinkage is
 
 @dataclass(frozen=True)
 class RandomEffects:
-    """``deviations`` is (tasks, columns), and ``covariances`` has a matrix for each task."""
+    """``deviations`` is (tasks, columns), and ``covariances`` has a matrix for each task.
+
+    ``evidence`` is the squared t statistic that each deviation would have as a fixed effect.
+    """
 
     common: Array
     deviations: Array
     covariances: Array
+    evidence: Array
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,7 @@ class _Posterior:
     """``information`` is that in each task about its deviations, with ``common`` estimated."""
 
     common: Array
+    scores: Array
     deviations: Array
     information: Array
     noise: float
@@ -61,13 +66,20 @@ class MixedModel:
         # The levels of a factor add up to the intercept, so the inverse must be a generalised one.
         inverse = np.linalg.pinv(total[:, :fixed] / units, 1e-10, hermitian=True) / units
         common = inverse @ total[:, -1]
-        deviations = np.einsum("kab,kb->ka", covariances, weighted[:, :, -1] - cross @ common)
+        scores = weighted[:, :, -1] - cross @ common
+        deviations = np.einsum("kab,kb->ka", covariances, scores)
         information = gram - cross @ inverse @ cross.swapaxes(1, 2)
         coef = np.hstack([deviations, -np.ones((len(deviations), 1))])
         coef[:, :fixed] += common
         rss = float(np.sum(np.einsum("kab,kb->ka", self.roots, coef) ** 2))
         df = self.rows - np.vdot(inverse, total[:, :fixed]) - np.vdot(covariances, information)
-        return _Posterior(common, deviations, information, max(rss / max(df, 1e-3), 1e-28))
+        return _Posterior(
+            common=common,
+            scores=scores,
+            deviations=deviations,
+            information=information,
+            noise=max(rss / max(df, 1e-3), 1e-28),
+        )
 
     def _by_class(self, values: Array) -> Array:
         random = self.classes >= 0
@@ -95,7 +107,14 @@ class MixedModel:
         for _ in range(_EM_STEPS):
             covariances = self._correlated(covariances, state)
             state = self._posterior(covariances)
-        return RandomEffects(state.common, state.deviations, covariances)
+        information = np.einsum("kaa->ka", state.information)
+        shrinkage = 1 - information * np.einsum("kaa->ka", covariances)
+        return RandomEffects(
+            common=state.common,
+            deviations=state.deviations,
+            covariances=covariances,
+            evidence=state.scores**2 / (state.noise * np.maximum(information * shrinkage, 1e-100)),
+        )
 
     def _correlated(self, covariances: Array, state: _Posterior) -> Array:
         """An EM step for the covariance matrix of the deviations from the common coefficients.

@@ -17,8 +17,9 @@ from .task_form import TaskForm, partial_out, task_form
 
 _MCP = DirtyOptions(lam=(None, None), penalty="mcp", max_norm=False)
 # Widths of the Cauchy weights at each step, in robust standard deviations, and the penalty as a
-# share of the universal one. Both were chosen on the wide tasks of benchmarks/structured_robust.py.
-_WIDTHS, _PENALTY = (1.0,) * 16 + (2.0,) * 4, 0.9
+# share of the universal one. Both suit the wide designs of benchmarks/structured_robust.py.
+_WIDTHS, _PENALTY = (1.0,) * 16 + (2.0,) * 4, 0.8
+_SETTLED = 0.03  # the residuals' mean change in a step, over their median size
 _PRIOR_ROWS = 10  # a task's scale is drawn towards the typical one as if by this many rows
 
 
@@ -75,7 +76,7 @@ def held_out_errors(
 
 
 def reweighted_errors(data: TaskData, kept: Array) -> Array:
-    """Errors under an M-estimate of all tasks, which finds effects that no task can alone.
+    """Errors under an M-estimate of all tasks, which can find effects that trimming misses.
 
     Each step is a weighted MCP fit. Its penalty follows the weighted residuals down, so that the
     strongest effects enter before any wild row can be fitted.
@@ -87,7 +88,10 @@ def reweighted_errors(data: TaskData, kept: Array) -> Array:
     universal = np.sqrt(2 * np.log(len(form.columns) + 1) / tasks.n) * form.unit
     free = form.free_blocks() or [np.ones((form.free, len(rows))) for rows in form.rows]
     resids = [Y - np.median(Y) * data.intercept for Y in tasks.Y]
+    settled = None
     for width in _WIDTHS:
+        if width == settled:
+            continue
         sizes = np.abs(np.hstack(resids))
         limit = width * MAD_TO_SD * np.median(sizes) + 1e-9
         weights = 1 / (1 + (sizes[0] / limit) ** 2)
@@ -100,6 +104,8 @@ def reweighted_errors(data: TaskData, kept: Array) -> Array:
         lam = _PENALTY * universal * np.sqrt(np.mean((weights * sizes) ** 2))
         coef = next(model.follow([scaled_to((1.0, np.sqrt(model.top)), lam)], weighted, 1e-2)).coef
         resids = [R / root for R, root in zip(weighted.residuals(coef), roots, strict=True)]
+        if np.mean(np.abs(np.abs(np.hstack(resids)) - sizes)) < _SETTLED * np.median(sizes):
+            settled = width
     ratios = form.unit / form.y_units
     resids = [R * ratio for R, ratio in zip(resids, ratios, strict=True)]
     return _with_residuals(_by_task(data, form.params(coef * ratios)), form, resids)

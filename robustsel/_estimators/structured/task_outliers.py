@@ -54,6 +54,7 @@ class _OutlierSearch:
         self.flagged, self.remote = np.zeros((2, len(data.X)), bool)
         self.errors, self.active = np.zeros(data.Y.shape), np.zeros(data.X.shape[1], bool)
         self.fits: list[RobustFit] = []
+        self.explained = True  # with no flag, and with errors under half the response's spread
         self.sharp, self.capped = True, np.zeros(len(self.sizes), bool)
         # A task that is not searched alone rests on the majority of its rows.
         self.h, self.bounds = self.sizes // 2 + 1, (self.sizes + 1) // 2
@@ -76,6 +77,7 @@ class _OutlierSearch:
                 self.errors[rows, response] = errors_of(model, fit.params)
                 # Among many small tasks, chance alone gives some more flags than they tolerate.
                 tolerated = len(self.sizes) == 1 or fit.flagged.sum() < fit.bound
+                self.explained &= 2 * fit.scale < problem.unit and not fit.flagged.any()
                 self.sharp &= problem.narrow and tolerated
             self.fits += fits
             self.h[k], self.bounds[k] = fits[0].h, min(fit.bound for fit in fits)
@@ -111,7 +113,7 @@ class _OutlierSearch:
         self.errors[~own, 0] = errors[~own]
         self.remote |= flagged & own
         self.flagged |= self._sparing(flagged & ~own)
-        self.sharp = False
+        self.sharp = self.explained = False
 
     def _sparing(self, wanted: Array, otherwise: Array | None = None) -> Array:
         """Take ``wanted`` in each design where it leaves a majority, or a row in a small task."""
@@ -135,7 +137,8 @@ class _OutlierSearch:
     def reweight_together(self) -> None:
         """Add the flags of a sparse M-estimate of all tasks."""
         data = replace(self.data, standardize=True, exact=False)
-        self.remote |= _far_clusters(data.X.T[int(data.intercept) :])
+        if len(self.row_sets) > 1:
+            self.remote |= _far_clusters(data.X.T[int(data.intercept) :])
         self.errors = reweighted_errors(
             data, ~self._sparing(self.flagged | self.remote, self.flagged)
         )
@@ -189,7 +192,7 @@ def search_outliers(data: TaskData, seed: int, workers: Workers) -> TaskFlags:
     if len(alone) < len(sizes) or (auto and mixed):
         search.all_together(alone)
     doubtful = not search.sharp and all(fit.scale > 0 for fit in search.fits)
-    if doubtful and several and not mixed:
+    if doubtful and not mixed and data.Y.shape[1] == 1 and not search.explained:
         search.reweight_together()
     # A search in wide data can miss a cluster of bad leverage points, so those are suspects.
     if doubtful and (not auto or mixed or search.remote.mean() > _CLUSTER or search.matters()):
