@@ -93,3 +93,19 @@ def test_wide_tasks_find_together_what_none_finds_alone(share, x1, y):
     data, bad = sample.data, np.arange(360) % 60 < 60 * share
     data.loc[bad, ["x1", "y"]] += [x1, y]
     assert rs.dirtyreg("y ~ .", data, task="task").outliers[bad].mean() > 0.95
+
+
+def test_the_four_giant_stars_are_left_out():
+    fit = rs.dantzig("log.light ~ .", rs.datasets.load("starsCYG"), refit=True)
+    assert fit.outliers[[10, 19, 29, 33]].all()
+    assert fit.params["log.Te"] > 1.5
+
+
+@pytest.mark.parametrize("column", ["x", "y"])
+@pytest.mark.parametrize("value", [-999, 1e300])
+def test_one_wild_cell_among_many_tasks(column, value):
+    data = line(200).assign(site=np.arange(200) % 8)
+    data.loc[3, column] = value
+    assert_allclose(rs.dirtyreg("y ~ x", data, task="site").params.loc["x"], 2, atol=0.4)
+    with pytest.warns(rs.WildRowsWarning, match=r"\(3\)"):
+        rs.dirtyreg("y ~ x", data, task="site", robust=False)

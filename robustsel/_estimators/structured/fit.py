@@ -57,15 +57,17 @@ def fit_structured(
     estimate: DirtyFit | DantzigFit
     if isinstance(options, DirtyOptions):
         estimate = fit_dirty(form, options, seed, workers)
+        params = estimate.params if estimate.penalized is None else estimate.penalized
         if options.pool:
             aliased = aliased & ~between_tasks(form)
     else:
         estimate = fit_dantzig(form, options, seed)
+        params = estimate.params
     return StructuredFit(
         estimate=estimate,
         flags=flags and replace(flags, aliased=aliased),
         aliased=aliased,
-        wild=np.zeros(len(data.X), bool) if data.robust else wild_rows(form, estimate.params),
+        wild=np.zeros(len(data.X), bool) if data.robust else wild_rows(form, params),
         constant_response=not any(Y.any() for Y in form.tasks.Y),
         task_sizes=np.array([len(rows) for rows in form.rows]),
     )

@@ -57,14 +57,15 @@ def _moves_one_design(X: Array, scores: Array, flagged: Array) -> bool:
     inverse = np.linalg.pinv(X[~flagged].T @ X[~flagged], 1e-10, hermitian=True)
     leverage = np.sum(outside @ inverse * outside, axis=1)
     squares = scores[flagged] ** 2 * df / kept
-    # Remoteness excuses some error, but never that of a missing-value code.
-    studentized = squares / (1 + leverage.clip(0.0, 1.0))
-    wild = (df - 0.5) * np.log1p(studentized / df) > _WILD**2
-    if not wild.any():
+    # The squared t statistic on these degrees of freedom that is as rare as a wild normal score.
+    limit = df * np.expm1(_WILD**2 / (df - 0.5))
+    if squares.max() <= limit:
         return False
     units = np.abs(X).max(axis=0) + 1e-300
     shift = X / units @ np.linalg.lstsq(X / units, scores * flagged, rcond=None)[0]
     moved = np.sum((shift - shift.mean()) ** 2) > _SHIFT * max(size - 1, 1)
+    # A remote row owes part of its error to the slopes' own, which inflates no variance.
+    wild = squares > limit * (1 + leverage.clip(0.0, 1.0))
     if not moved and squares[wild].sum() <= _INFLATION * kept:
         return False
     return not _ends_a_curve(X, scores, flagged, shift)

@@ -47,6 +47,9 @@ class _Pool:
         self.means, self.units = np.zeros(len(table)), np.ones(len(table))
         means, spreads = centre_and_measure([table[self.first :]], data.intercept)
         self.means[self.first :], self.units[self.first :] = means[:, 0], spreads
+        # One task's wild mean would take the digits of all others.
+        self.means[-1] = np.median(form.y_means)
+        table[-1] = data.Y[rows, 0] - self.means[-1]
         self.between = np.append(between_tasks(form), np.zeros(len(data.references), bool))
         self.units[self.units == 0] = 1.0
         self.units[-1] = form.unit

@@ -71,8 +71,8 @@ def _stepwise_error(X: Array, y: Array) -> float:
 def _confirmed(
     X: Array, y: Array, suspect: Array, used: Array, intercept: bool
 ) -> tuple[Array, float]:
-    """Return the errors of the suspects that a fit to the other rows misses widely, 0 for any
-    other row, and the root of that fit's sum of squares."""
+    """Return the errors of the suspects that a fit to the other rows misses widely, if they
+    outweigh its noise, with 0 for any other row; and the root of that fit's sum of squares."""
     data = np.vstack([X, y])
     clean, rest = data.compress(~suspect, 1), data.compress(suspect, 1)
     means, spreads = centre_and_measure([clean], intercept)
@@ -98,8 +98,10 @@ def _confirmed(
     variance = rss / df
     if (excess > _WILD**2 * variance).any() and len(columns) < len(X):
         variance = max(variance, _stepwise_error(clean[:-1], clean[-1]))
-    with np.errstate(over="ignore"):
-        wild[suspect] = np.where(excess > _WILD**2 * variance, np.sqrt(excess) * spreads[-1], 0.0)
+    far = excess > _WILD**2 * variance
+    if excess[far].sum() > df * variance:
+        with np.errstate(over="ignore"):
+            wild[suspect] = far * np.sqrt(excess * (1 + leverage)) * spreads[-1]
     return wild, float(np.sqrt(df * variance) * spreads[-1])
 
 
@@ -139,4 +141,5 @@ def wild_rows(form: TaskForm, params: Array) -> Array:
     if not errors.any():
         return np.zeros(len(errors), bool)
     others = np.hypot.reduce(others.reshape(len(form.rows), -1))
-    return np.count_nonzero(errors[:, np.hypot.reduce(errors) > others], axis=1) > 0
+    with np.errstate(over="ignore"):
+        return np.count_nonzero(errors[:, np.hypot.reduce(errors) > others], axis=1) > 0
