@@ -52,15 +52,28 @@ class Cloud:
         return np.argsort(-self.remoteness.round(8))[: len(self.remoteness) // 2]
 
     @cached_property
-    def _whitened(self) -> Array:
+    def _centered(self) -> Array:
         bounded = self.columns.clip(-_BOUND, _BOUND)
-        bounded -= bounded.mean(axis=1, keepdims=True)
-        return inverse_root(cholesky(bounded @ bounded.T, len(bounded))) @ bounded
+        return bounded - bounded.mean(axis=1, keepdims=True)
 
-    def towards(self, marked: Array) -> Array:
-        """Half of the rows, by Fisher's discriminant between the marked ones and the others."""
-        scores = (self._whitened @ marked) @ self._whitened
-        return np.argsort(-scores.round(8))[: len(marked) // 2]
+    @cached_property
+    def _whitened(self) -> Array:
+        centered = self._centered
+        return inverse_root(cholesky(centered @ centered.T, len(centered))) @ centered
+
+    def sides(self, marked: Array) -> list[tuple[Array, float]]:
+        """Scores that are high in the marked rows, each with the cost of having chosen it.
+
+        They are Fisher's discriminant, and the one column in which those rows stand out most.
+        """
+        if not (size := len(self.columns)):
+            return []
+        means = self._centered @ marked
+        column = np.abs(means).round(6).argmax()
+        return [
+            ((self._whitened @ marked) @ self._whitened, _DIRECTION * size),
+            (np.sign(means[column]) * self.columns[column], 2 * math.log(2 * size)),
+        ]
 
 
 def even_price(outcome: Outcome) -> float:
@@ -83,12 +96,13 @@ def name_flags(outcome: Outcome, flagged: Array, eta: Array, cloud: Cloud) -> Na
     if np.count_nonzero(flagged) < 2:
         return plain
     linear, half = (eta - outcome.offset).round(8), len(eta) // 2
-    rising = np.argsort(linear)
+    rising, sides = np.argsort(linear), cloud.sides(mass * flagged)
     extreme_first = np.argsort(-np.abs(linear - linear[rising[half]]))[:half]
-    aside = cloud.towards(mass * flagged)
+    chosen = [np.argsort(-scores.round(8))[:half] for scores, _ in sides]
     orders = np.array(
-        [cloud.remote_first, aside, extreme_first, rising[:half], rising[::-1][:half]]
+        [cloud.remote_first, extreme_first, rising[:half], rising[::-1][:half], *chosen]
     )
+    surcharges = np.array([0.0] * 4 + [cost for _, cost in sides])
     marks, masses = flagged[orders], mass[orders]
     rows, bad = masses.cumsum(axis=1), (masses * marks).cumsum(axis=1)
     which, ends = (marks & (bad >= _LEAST_SHARE * rows)).nonzero()
@@ -99,7 +113,7 @@ def name_flags(outcome: Outcome, flagged: Array, eta: Array, cloud: Cloud) -> Na
     costs = (
         _choices(rows, bad) + _choices(total - rows, count - bad) + 2 * np.log(total * (rows + 1))
     )
-    costs += _DIRECTION * len(cloud.columns) * (which == 1)
+    costs += surcharges[which]
     k = costs.argmin()
     if costs[k] >= plain.cost:
         return plain

@@ -12,6 +12,7 @@ from ..._typing import Array
 from .cost import Cloud, Naming, even_price, name_flags, total_cost
 from .dispersion import fit_distribution
 from .distributions import Distribution
+from .family import POISSON
 from .newton import Solution, first_guess, maximize
 from .problem import FamilyProblem
 
@@ -92,15 +93,30 @@ class RowJudge:
             # The mean of the logistic of a Gaussian (Spiegelhalter and Lauritzen, 1990).
             eta /= np.sqrt(1 + math.pi / 8 * variances)
             return fit.distribution.surprise(outcome, family.mean(eta))
-        mean = family.mean(eta)
+        if not (outcome.levels and family is POISSON):
+            return self._tail_scores(fit.distribution, eta, variances)
+        # A level with few events may have a far lower effect, but not a far higher one. So move
+        # each effect to suit the row, and charge the deviance of the level's other rows.
+        effects = solution.effect_variances(outcome)
+        share = np.minimum(effects / solution.variances(outcome), 1.0)
+        information, mean = 1 / (share * variances), family.mean(eta)
+        weights = outcome.size / fit.distribution.dispersion(outcome, mean)
+        ratio = (weights * outcome.y + information) / (weights * mean + information)
+        charge = 2 * information * (ratio - 1 - np.log(ratio))
+        moved = self._tail_scores(fit.distribution, eta + np.log(ratio), variances * (1 - share))
+        return moved + charge
+
+    def _tail_scores(self, distribution: Distribution, eta: Array, variances: Array) -> Array:
+        """Squared normal scores about a linear predictor that has the given variances."""
+        outcome, mean = self.outcome, self.outcome.family.mean(eta)
         if len(eta) <= _FEW_ROWS:
-            squares = fit.distribution.surprise(outcome, mean)
+            squares = distribution.surprise(outcome, mean)
         else:
             # A tail is dear to integrate, and that of a small deviance decides nothing.
-            squares = family.deviance(outcome.y, mean) * outcome.size
-            squares /= fit.distribution.dispersion(outcome, mean)
+            squares = outcome.family.deviance(outcome.y, mean) * outcome.size
+            squares /= distribution.dispersion(outcome, mean)
             rows = np.flatnonzero(squares > 1)
-            squares[rows] = fit.distribution.surprise(outcome.take(rows), mean[rows])
+            squares[rows] = distribution.surprise(outcome.take(rows), mean[rows])
         # On the scale of the linear predictor, a row's own variance is gap ** 2 / squares.
         return squares / (1 + squares * variances / ((outcome.linked - eta) ** 2 + 1e-300))
 

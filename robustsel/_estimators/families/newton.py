@@ -31,12 +31,15 @@ class Solution:
     converged: bool
 
     def variances(self, outcome: Outcome) -> Array:
-        """The variance of each row's linear predictor; rough with crossed absorbed factors."""
+        """The variance of each row's linear predictor."""
         whitened = inverse_root(self.upper) @ self.centered
-        variances = np.einsum("ji,ji->i", whitened, whitened)
-        if (absorber := outcome.absorber) is not None:
-            variances += (1 / (absorber.totals(self.curvature) + 1e-9))[absorber.codes].sum(axis=0)
-        return variances
+        return np.einsum("ji,ji->i", whitened, whitened) + self.effect_variances(outcome)
+
+    def effect_variances(self, outcome: Outcome) -> Array | float:
+        """The absorbed effects' share of that, which is rough if the factors are crossed."""
+        if (absorber := outcome.absorber) is None:
+            return 0.0
+        return (1 / (absorber.totals(self.curvature) + 1e-9))[absorber.codes].sum(axis=0)
 
 
 def _regress(
