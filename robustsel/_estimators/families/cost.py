@@ -83,9 +83,9 @@ def even_price(outcome: Outcome) -> float:
 
 def _choices(rows: Array | float, chosen: Array | float) -> Array:
     """Twice the log of the binomial coefficient."""
-    from scipy.special import betaln
+    from scipy.special import gammaln
 
-    return -2 * (betaln(chosen + 1, rows - chosen + 1) + np.log(rows + 1))
+    return 2 * (gammaln(rows + 1) - gammaln(chosen + 1) - gammaln(rows - chosen + 1))
 
 
 def name_flags(outcome: Outcome, flagged: Array, eta: Array, cloud: Cloud) -> Naming:

@@ -160,7 +160,8 @@ class NegativeBinomial(Distribution):
             np.where(high, shape, counts + 1),
             np.where(high, odds, 1.0) / (1 + odds),
         )
-        far = np.minimum(1 - near + np.exp(self._log_mass(counts, shape, odds)), 1.0)
+        own = np.exp(np.minimum(self._log_mass(counts, shape, odds), 0.0))
+        far = np.minimum(1 - near + own, 1.0)
         lower, upper = np.where(high, far, near), np.where(high, near, far)
         return np.where(counts == 0, np.maximum(lower, self.zeros), lower), upper
 

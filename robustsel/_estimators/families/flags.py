@@ -18,7 +18,7 @@ from .problem import FamilyProblem
 
 _ROUGH = 2.0  # a Newton step that gains less leaves an error of a few hundredths of that
 _FREE_ROUNDS, _MOST_ROUNDS = 12, 40
-_FEW_ROWS = 1000
+_FEW_ROWS = 150
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,7 @@ class RowJudge:
         self.estimated = len(self.X) + self.outcome.absorbed_df
         self.remoteness = problem.remoteness(blocks) if remoteness is None else remoteness
         self.ordinary = self.remoteness <= 1
+        self._last_naming: tuple[Array, Array, Naming] | None = None
         self._settled: dict[bytes, KeptFit] = {}
 
     @cached_property
@@ -121,7 +122,10 @@ class RowJudge:
         return squares / (1 + squares * variances / ((outcome.linked - eta) ** 2 + 1e-300))
 
     def _naming(self, kept: Array, eta: Array) -> Naming:
-        return name_flags(self.outcome, ~kept, eta, self._cloud)
+        last = self._last_naming
+        if last is None or last[1] is not eta or not np.array_equal(last[0], kept):
+            last = self._last_naming = kept, eta, name_flags(self.outcome, ~kept, eta, self._cloud)
+        return last[2]
 
     def prices(self, kept: Array, eta: Array, hold: bool = False) -> Array:
         """The surprise beyond which each row is flagged, given the flags of the others.

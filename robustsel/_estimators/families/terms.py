@@ -48,7 +48,8 @@ def choose_terms(problem: FamilyProblem, fit: KeptFit, remoteness: Array) -> Kep
         (working, errors), prices = _working_problem(problem, fit), problem.prices
         if working.clusters and prices.any():
             root = least_squares(working, working.columns_of(fit.blocks), kept)[1]
-            effects = design_effects(working, kept, fit.blocks, root, errors, None)
+            with np.errstate(divide="ignore", invalid="ignore"):  # a column that others span
+                effects = design_effects(working, kept, fit.blocks, root, errors, None)
             prices = prices * np.where(
                 effects > 1, np.maximum(effects * np.mean(errors[kept] ** 2), 1.0), 1.0
             )

@@ -14,7 +14,7 @@ from .objective import FamilyShiftModel, ShiftedFit
 from .terms import choose_terms
 
 # Shrunken coefficients misfit some good rows, which a dearer shift then spares.
-_MU_FACTORS = (30.0, 3.0, 1.0)
+_MU_FACTORS = (1e6, 30.0, 3.0, 1.0)
 
 
 def lam_grid(model: FamilyShiftModel, mu: float, count: int) -> Array:
