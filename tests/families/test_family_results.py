@@ -125,3 +125,27 @@ def test_classifier():
     assert classifier.outliers_[:40].all()
     thirds = np.digitize(X.x0 + np.random.default_rng(0).normal(0, 0.5, 400), [-0.5, 0.5])
     assert OneVsRestClassifier(PMClassifier()).fit(X, thirds).score(X, thirds) > 0.6
+
+
+def test_standard_errors_margins_and_terms(case):
+    family, data, _ = case
+    data = data[20:].assign(g=list("abcd") * 95)
+    formula, options = "y ~ g + x0 + x2 + x4", {"family": family, "lam": 0, "mu": 1e12}
+    plain = rs.pmreg(formula, data, cov_type="nonrobust", **options)
+    theirs = glm(formula, data, family, scale=None if family == "binomial" else "X2")
+    np.testing.assert_allclose(plain.bse, theirs.bse, rtol=1e-6)
+    margins, effects = theirs.get_margeff(), plain.marginal_effects().loc[TERMS]
+    np.testing.assert_allclose(effects["estimate"], margins.margeff[-3:], rtol=1e-5)
+    np.testing.assert_allclose(effects["std_error"], margins.margeff_se[-3:], rtol=1e-3)
+    assert len(plain.anova()) == len(plain.marginal_means("g")) == 4
+    assert len(plain.plot("effects").axes) >= 4
+    plt.close("all")
+    # HC3 by its definition, with the expected information.
+    mean, X = theirs.fittedvalues.to_numpy(), theirs.model.exog
+    weights = FAMILIES[family].weights(mean)
+    bread = np.linalg.inv(X.T * weights @ X)
+    slack = 1 - weights * np.einsum("ij,jk,ik->i", X, bread, X)
+    changes = X @ bread * (weights * theirs.resid_working.to_numpy() / slack)[:, None]
+    np.testing.assert_allclose(
+        rs.pmreg(formula, data, **options).cov_params(), changes.T @ changes, atol=1e-9
+    )

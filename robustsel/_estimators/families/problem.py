@@ -70,9 +70,14 @@ class FamilyProblem:
 
     @cached_property
     def prices(self) -> Array:
-        """BIC's. Least squares charges 1 more a term, and counts each row once."""
+        """BIC's, with counted rows. Least squares charges 1 more a term.
+
+        Among few terms they are a little lower still, which predicts real data better and costs
+        sparse simulated data little (benchmarks/families.py).
+        """
         pilot = self.pilot
-        change = pilot.sizes * math.log(max(self.outcome.total, 3) / max(self.n, 3)) - 1
+        change = pilot.sizes * math.log(max(self.outcome.total, 3) / max(self.n, 3))
+        change -= 1.5 if self.narrow else 1.0
         return np.where(pilot.prices > 0, np.maximum(pilot.prices + change, 2.0 * pilot.sizes), 0.0)
 
     def columns(self, blocks: Array) -> Array:

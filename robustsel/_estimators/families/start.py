@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from .terms import choose_terms
 
 _SAMPLE_ROWS, _SAMPLE_ROWS_PER_COLUMN = 1500, 20
 _MOST_ROWS = 0.75
+_TAME_CELL, _SCREENED = 2.0, 5  # in robust standard deviations; a number of terms
 _NEARLY_EQUAL, _DECISIVE = 4.0, 50.0  # differences in cost
 
 
@@ -148,6 +150,15 @@ def _full_start(
     )
 
 
+def _screened_remoteness(problem: FamilyProblem) -> Array:
+    """Remoteness in the few terms that best tell the classes apart, wild cells aside."""
+    pilot, y = problem.pilot, problem.outcome.y
+    X = pilot.data[:-1]
+    tame = np.where(pilot.continuous[:, None] & (np.abs(X) > _TAME_CELL), 0.0, X)
+    strengths = pilot.block_norms(tame @ (y - y.mean())) ** 2 / pilot.sizes
+    return problem.remoteness(smallest(strengths.max() - strengths, _SCREENED / len(strengths)))
+
+
 def _sparse_start(
     problem: FamilyProblem, h: int, rng: np.random.Generator, workers: Workers
 ) -> FamilyStart:
@@ -167,6 +178,8 @@ def _sparse_start(
     # Among many columns, a few wild cells raise the fourth moment and hardly the second.
     squares = pilot.data[:-1][pilot.continuous] ** 2
     subsets = _subsets(problem, np.einsum("ji,ji->i", squares, squares), h, True, rng, workers)
+    if problem.outcome.binary:
+        subsets = chain(subsets, [(smallest(_screened_remoteness(problem), 0.85), True)])
     plain = selected_on(everything)
     rivals = [judge_of(plain.blocks).priced(plain)]
     for kept, suspects in [(everything, False), *_usable(problem, subsets)]:

@@ -136,6 +136,8 @@ class FamilyStartResults(RobustResults):
             if name == "Rows":
                 facts.append(("Family", f"{family.name}, {family.link_name} link"))
                 facts += [("Event", self._response.event)] if self._response.event else []
+            elif name == "Scale" and self._outcome.binary:
+                continue
             elif name == "Scale":
                 judged = f"rows judged as {self._estimate.distribution.name}"
                 name, text = "Dispersion", f"{number(self.dispersion) or 'unknown'}; {judged}"
