@@ -29,6 +29,7 @@ CLEAN = {
     "poisson": ["inflated", "sparse", "overdispersed", "very overdispersed", "zero-inflated"],
     "gamma": ["inflated", "skewed", "lognormal"],
 }
+_TOLD = {}
 
 
 def fit(data, family, formula="y ~ ."):
@@ -66,10 +67,12 @@ def compared(family, kind, share, seed):
     sample = simulate(family, kind, share, seed)
     ours, good = fit(sample.data, family), ~sample.bad
     X, y, terms = design_of(ours)
-    told = stepwise(X[good], y[good], terms, family, np.log(good.sum()), family == "poisson")
+    if (key := (family, seed, y[good].tobytes())) not in _TOLD:  # many designs share good rows
+        price = np.log(good.sum())
+        _TOLD[key] = stepwise(X[good], y[good], terms, family, price, family == "poisson")
     return {
         "glm": sample.error(sm.GLM(y, X, FAMILIES[family]).fit().params),
-        "told": sample.error(told),
+        "told": sample.error(_TOLD[key]),
         "pmreg": sample.error(ours.params),
         "caught": ours.outliers[sample.bad].mean(),
         "swamped": ours.outliers[good].mean(),

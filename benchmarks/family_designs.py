@@ -13,18 +13,18 @@ TRUTH = {
 EFFECTS = [0, 2, 4]
 # The first kind of each family is the headline design.
 KINDS = {
-    "binomial": ["leverage", "near", "scattered", "cluster", "one column", "all columns", "rare"],
-    "poisson": [
-        "inflated",
-        "added",
-        "vertical",
-        "zeros",
-        "sparse",
-        "overdispersed",
-        "cluster",
-        "mild",
+    "binomial": [
+        *("leverage", "near", "scattered", "cluster", "one column", "all columns", "rare"),
+        *("weak", "weak and near"),
     ],
-    "gamma": ["inflated", "vertical", "deflated", "skewed", "cluster", "mild", "mild skewed"],
+    "poisson": [
+        *("inflated", "added", "vertical", "zeros", "sparse", "overdispersed", "cluster"),
+        *("mild", "along the slope"),
+    ],
+    "gamma": [
+        *("inflated", "vertical", "deflated", "skewed", "cluster"),
+        *("mild", "mild skewed", "along the slope"),
+    ],
 }
 
 
@@ -69,6 +69,8 @@ def _spoil_labels(kind, X, y, slopes, rng):
         "one column": X + 5 * (np.arange(len(slopes)) == 0),
         "all columns": X + 4,
         "rare": X + 3 * signs,
+        "weak": X + 3 * signs,
+        "weak and near": X + 2 * signs,
     }[kind]
     return moved, np.zeros(len(y))
 
@@ -82,7 +84,9 @@ def _spoil_amounts(family, kind, X, y, slopes, rng):
         return 0.2 * X - 2 * signs, y * 0 + 30 + np.arange(len(y)) % 5
     if kind == "deflated":
         return X + 3 * signs * half, y / 30
-    if kind != "vertical":
+    if kind == "along the slope":
+        X = X + 3 * half * (np.arange(len(slopes)) == 0)
+    elif kind != "vertical":
         X = X - 3 * signs * half
     if family == "gamma":
         return X, y * {"skewed": 30, "mild": 5}.get(kind, 10)
@@ -100,7 +104,7 @@ def simulate(family, kind, share, seed, n=400, p=10):
     X = rng.standard_normal((n, p)) @ np.linalg.cholesky(covariance).T
     intercept, slopes = TRUTH[family][0], np.zeros(p)
     intercept = {"rare": -2.5, "sparse": -1.0, "zero-inflated": 2.0}.get(kind, intercept)
-    slopes[EFFECTS] = TRUTH[family][1]
+    slopes[EFFECTS] = np.multiply(TRUTH[family][1], 0.6 if "weak" in kind else 1.0)
     y, bad = _response(family, kind, intercept + X @ slopes, rng), np.arange(n) < round(share * n)
     if bad.any() and family == "binomial":
         X[bad], y[bad] = _spoil_labels(kind, X[bad], y[bad], slopes, rng)

@@ -54,8 +54,8 @@ print(
 print(f"Flagged: {robust.outliers.sum()}, of which miscoded: {robust.outliers[miscoded].sum()}")
 
 # %%
-# Three percent of the rows take most of the effect of party out of the ordinary fit, and hand it to
-# ideology. The robust fit finds them, because they are remote and wrong together. Had we flipped
+# Three percent of the rows halve the log odds ratio of party in the ordinary fit, and inflate that
+# of ideology. The robust fit finds them, because they are remote and wrong together. Had we flipped
 # the votes of 30 undecided voters, no method could have told: see :doc:`/families`.
 #
 # Does cost sharing reduce visits to the doctor?

@@ -151,7 +151,7 @@ def test_separation_that_the_flags_cause():
 
 
 @each_family
-@pytest.mark.filterwarnings("ignore::robustsel.BreakdownWarning")
+@pytest.mark.filterwarnings("ignore::robustsel.RobustselWarning")
 @pytest.mark.parametrize("share", [1.0, 0.4])
 def test_the_objective_is_minimised(family, share):
     data = draw(family, n=80, bad=6)

@@ -103,7 +103,13 @@ def _rivals(
 def _cheapest(rivals: list[KeptFit]) -> tuple[KeptFit, int]:
     """The first of the cheapest, and the most rows that a nearly equal rival disputes."""
     best = min(rivals, key=lambda fit: round(fit.cost, 4))
-    close = (fit for fit in rivals if fit.cost < best.cost + _NEARLY_EQUAL)
+
+    def differs(fit: KeptFit) -> bool:
+        """By more than two standard errors in each coefficient, on average."""
+        change = np.minimum(np.abs(fit.solution.eta - best.solution.eta), 1e100)
+        return float(best.solution.curvature @ change**2) > 4 * len(best.solution.coef)
+
+    close = (fit for fit in rivals if fit.cost < best.cost + _NEARLY_EQUAL and differs(fit))
     return best, max((int(np.sum(fit.kept != best.kept)) for fit in close), default=0)
 
 

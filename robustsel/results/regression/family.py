@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, wraps
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from ..._estimators.pmreg.fit import PMOptions
 from ..._records import saved_as
 from ..._typing import Array
 from ..diagnostics.refits import Refits
+from ..inference.curves import plot_effects
 from ..inference.family_predictions import FamilyInference
 from ..parts import from_part
 from ..summary import number
@@ -184,6 +185,17 @@ class FamilyResults(FamilyStartResults, PMResults):
         with np.errstate(over="ignore"):
             ratios = np.exp(table[["ratio", "conf_low", "conf_high"]])
         return ratios.assign(p_value=table["p_value"])
+
+    @wraps(PMResults.plot)
+    def plot(
+        self, kind: str = "panel", *, terms: Any = None, alpha: float = 0.05, ax: Any = None
+    ) -> Any:
+        if kind != "effects":
+            return super().plot(kind, terms=terms, alpha=alpha, ax=ax)
+        # The working residual of one unlikely response would flatten every curve.
+        spread = min(self.scale / np.sqrt(np.mean(self._working_weights[self._kept])), 1.0)
+        resid = self._std_resid * spread * self._outcome.family.slope(self._mean)
+        return plot_effects(self._margins, resid, terms, alpha, ax)
 
     def _covariance(self) -> Covariance:
         outcome, kept, mean = self._outcome, self._kept, self._mean
