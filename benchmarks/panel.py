@@ -22,6 +22,7 @@ SCENARIOS = {
     "skewed": {"skewed": True},
     "5% vertical": {"vertical": 10},
     "5% leverage": {"leverage": 10},
+    "5% scattered leverage": {"leverage": 10, "scattered": True},
     "5% leverage, unequal": {"leverage": 10, "spread": 0.7},
 }
 REAL = [
@@ -48,7 +49,9 @@ REAL = [
 ]
 
 
-def simulate(units, years, seed, spread=0.0, skewed=False, vertical=0.0, leverage=0.0):
+def simulate(
+    units, years, seed, spread=0.0, skewed=False, vertical=0.0, leverage=0.0, scattered=False
+):
     """A staggered law with an effect of 1, serially correlated errors, and the spoilt rows."""
     rng = np.random.default_rng(seed)
     unit, year = np.divmod(np.arange(units * years), years)
@@ -61,6 +64,7 @@ def simulate(units, years, seed, spread=0.0, skewed=False, vertical=0.0, leverag
     errors *= np.exp(spread * rng.normal(size=units))[unit]
     bad = (rng.random(len(unit)) < 0.05) & bool(vertical or leverage)
     y = law + x1 - x2 + effect + errors + vertical * bad
+    leverage *= rng.normal(size=len(unit)) if scattered else 1
     columns = {"y": y, "law": law, "x1": x1 + leverage * bad, "x2": x2, "unit": unit, "year": year}
     return pd.DataFrame(columns), bad
 
@@ -73,7 +77,7 @@ def least_squares(formula, data):
 def accuracy(runs):
     rows, terms = [], ["law", "x1"]
     for name, options in SCENARIOS.items():
-        for units, years in ((300, 2), (200, 3), (100, 6), (40, 20)):
+        for units, years in ((300, 2), (100, 6), (40, 20)):
             found = []
             for seed in range(runs):
                 data, bad = simulate(units, years, seed, **options)

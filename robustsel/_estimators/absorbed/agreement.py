@@ -5,10 +5,18 @@ import numpy as np
 from ..._typing import Array
 from ..shared.scaling import MAD_TO_SD
 from .panel import Panel
-from .polish import end_of_tail, less_middles, median_effects, ordinary_middles, polished_spread
+from .polish import (
+    THINNING,
+    end_of_tail,
+    less_middles,
+    median_effects,
+    ordinary_middles,
+    polished_spread,
+)
 from .within import ROUGH
 
 CUTOFF = 3.0  # robust standard deviations; rows beyond it are judged again later
+_NO_RISE = 1.1  # short levels cannot win back their tail later, so only a second mode is left out
 _HUBER_STEPS = 3
 _SHORT_LEVEL, _FEWEST_LEVELS = 30, 20
 
@@ -84,4 +92,5 @@ def agreeing_rows(resid: Array, panel: Panel, pairs: tuple[Array, Array], remote
         centers[codes[chosen]], remote[chosen] = resid[chosen], False
     sizes = np.abs(resid - centers[codes]) * panel.root_weights
     # Without their tail, the kept rows would show too little of any skew or unequal spread.
-    return (sizes <= end_of_tail(sizes[~remote], reach)) & ~remote
+    fall = _NO_RISE if panel.short else THINNING
+    return (sizes <= end_of_tail(sizes[~remote], reach, fall)) & ~remote

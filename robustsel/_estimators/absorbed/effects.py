@@ -46,10 +46,11 @@ def project(
     # A shift keeps the digits of a column far from 0, and a flagged row may hold anything.
     center = np.median(columns[:, np.flatnonzero(kept)[:: 1 + len(kept) // 1000]], axis=1)[:, None]
     with np.errstate(over="ignore", invalid="ignore"):
-        shifted = columns - center
-        unit = np.abs(shifted).max(axis=1, where=kept, initial=1e-300, keepdims=True)
+        shifted = np.subtract(columns, center, order="C")
+        unit = np.array([np.abs(row).max(where=kept, initial=1e-300) for row in shifted])[:, None]
         shifted /= unit
-        found = absorber.demean(np.nan_to_num(shifted, copy=False).clip(-1e100, 1e100), weights)
+        np.fmax(np.fmin(shifted, 1e100, out=shifted), -1e100, out=shifted)
+        found = absorber.demean(shifted, weights, overwrite=True)
         np.multiply(found.columns, unit, out=found.columns)
     first, *others = (part.T * unit for part in absorber.split(found.effects.T))
     first = first + center + sum(part[:, :1] for part in others)

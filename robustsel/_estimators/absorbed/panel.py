@@ -70,6 +70,11 @@ class Panel:
     def crossed(self) -> bool:
         return len(self.factors) > 1
 
+    @property
+    def short(self) -> bool:
+        """Whether a typical level has too few rows to show a spread of its own."""
+        return self.n < 4 * len(self.sizes[0])
+
     @cached_property
     def weighted(self) -> bool:
         return bool(np.ptp(self.weights))

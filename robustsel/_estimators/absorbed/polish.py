@@ -10,6 +10,7 @@ from ..shared.scaling import MAD_TO_SD
 from .panel import Panel
 
 _REMOTE = 3.5  # robust standard deviations, which one Gaussian cell in 2,000 exceeds
+THINNING = 0.8
 _SHELLS = 2 ** (np.arange(-1, 6) / 2)
 
 
@@ -62,16 +63,17 @@ def within_distances(panel: Panel) -> tuple[Array, Array]:
     return np.maximum(largest, np.sqrt(total) - math.sqrt(len(panel.data) - 1)), sizes
 
 
-def end_of_tail(sizes: Array, cutoff: float) -> float:
+def end_of_tail(sizes: Array, cutoff: float, fall: float = THINNING) -> float:
     """Raise ``cutoff``, up to fourfold, for as long as the sizes beyond it thin out.
 
-    Outliers are set apart by a gap, and a heavy tail is not.
+    Outliers are set apart by a gap, and a heavy tail is not. Each shell must hold less than ``fall``
+    times the count of the one before.
     """
     edges = cutoff * _SHELLS
     shells = edges.searchsorted(sizes[sizes > edges[0]])
     counts = np.bincount(shells, minlength=len(edges) + 1)[1:-1]
     before, within, after = counts[:-2], counts[1:-1], counts[2:]
-    thinning = (within < 0.8 * before) & (after < 0.8 * within) & (within >= 3)
+    thinning = (within < fall * before) & (after < fall * within) & (within >= 3)
     return float(edges[1 + np.argmin(np.append(thinning, False))])
 
 
@@ -84,7 +86,8 @@ def remote_rows(distances: Array, panel: Panel) -> Array:
         distances = (
             distances / (widths / 2).clip(1.0, max(np.quantile(widths, 0.8), 1.0) ** 2)[codes]
         )
-    remote = distances > end_of_tail(distances, _REMOTE)
+    # In a short level a distance is that between two rows, so the cutoff is generous already.
+    remote = distances > (_REMOTE if panel.short else end_of_tail(distances, _REMOTE))
     if 4 * np.count_nonzero(remote) > panel.n:
         remote = distances > np.quantile(distances, 0.75)
     for codes, sizes in zip(panel.factors, panel.sizes, strict=True):

@@ -17,7 +17,8 @@ from .panel import Panel
 from .within import ROUGH, WithinFit, rare_chi_squared
 
 # What the central rows' chi-squared must gain for each remote row that is flagged on their behalf.
-# In a large panel, a significant gain alone would flag rows for a trifle: see benchmarks/panel.py.
+# In a large panel, a significant gain alone would flag rows for a trifle. Chosen on the real panels
+# and the leverage scenarios of benchmarks/panel.py.
 _GAIN_PER_FLAG = 0.25
 _MOSTLY, _FEWEST_SUSPECTS = 0.6, 10
 _LEEWAY = 5e-3  # the central fit is only a step, so this share of its flags may stay unsettled
