@@ -66,7 +66,7 @@ def within_distances(panel: Panel) -> tuple[Array, Array]:
 def end_of_tail(sizes: Array, cutoff: float, fall: float = THINNING) -> float:
     """Raise ``cutoff``, up to fourfold, for as long as the sizes beyond it thin out.
 
-    Outliers are set apart by a gap, and a heavy tail is not. Each shell must hold less than ``fall``
+    Outliers are set apart by a gap, and a heavy tail is not. Each shell must hold under ``fall``
     times the count of the one before.
     """
     edges = cutoff * _SHELLS
@@ -86,7 +86,7 @@ def remote_rows(distances: Array, panel: Panel) -> Array:
         distances = (
             distances / (widths / 2).clip(1.0, max(np.quantile(widths, 0.8), 1.0) ** 2)[codes]
         )
-    # In a short level a distance is that between two rows, so the cutoff is generous already.
+    # In a short level a distance is that between two rows, so the cutoff is wide already.
     remote = distances > (_REMOTE if panel.short else end_of_tail(distances, _REMOTE))
     if 4 * np.count_nonzero(remote) > panel.n:
         remote = distances > np.quantile(distances, 0.75)
