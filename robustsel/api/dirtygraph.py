@@ -13,7 +13,8 @@ from ..results.covariance.dirtygraph import DirtyGraphResults, fit_notes, read_p
 from .common import announced, caller_env, running
 from .moments import read_sample
 
-_MATRICES, _MATRICES_FOR_CV = 16, 45  # the peak memory, in matrices of the fit's width
+# The peak memory, in matrices of the fit's width: of one graphical lasso, and by the criterion.
+_MATRICES = {"glasso": 7, "ebic": 25, "cv": 50}
 
 
 def dirtygraph(
@@ -130,11 +131,12 @@ def dirtygraph(
         criterion=criterion,
         refit=by_ebic if refit is None else check_flag("refit", refit),
     )
+    plain = not options.tuned and options.penalty == "l1" and groups is None
     with running("dirtygraph", n_jobs, progress) as workers:
         sample = read_sample(
             formula, data, caller_env(), cov=cov, nobs=nobs, subset=subset, missing=missing,
             correlation=correlation, standardize=standardize, robust=robust, rng=rng, groups=groups,
-            tuned=options.tuned, matrices=_MATRICES_FOR_CV if criterion == "cv" else _MATRICES,
+            tuned=options.tuned, matrices=_MATRICES["glasso" if plain else criterion],
         )  # fmt: skip
         fit = fit_dirty_graph(sample.moments, options, workers)
     notes = fit_notes(sample, fit, one_number=np.isscalar(lam))

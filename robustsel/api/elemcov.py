@@ -19,9 +19,10 @@ from ..results.covariance.elemcov import ElemcovResults, MomentResults, fit_note
 from .common import announced, caller_env, running
 from .moments import check_share, read_sample
 
-# The peak memory, in matrices of the fit's width, by the number of structures.
-_MATRICES = (18, 68, 110)
-_MATRICES_UNTUNED = 8
+# The peak memory, in matrices of the fit's width: of a closed form, and of a tuned fit.
+_MATRICES_UNTUNED = 9
+_MATRICES = {"sparse": 22, "group": 46, "lowrank": 22}
+_MATRICES_TO_SPLIT = 28  # more, for the solver of several structures
 
 
 def elemcov(
@@ -33,6 +34,7 @@ def elemcov(
     groups: Mapping[Any, Any] | None = None,
     group_norm: float = 2,
     floor: float | None = None,
+    shrinkage: float | None = None,
     robust: bool | str = "auto",
     cov: Any = None,
     nobs: int | None = None,
@@ -74,6 +76,9 @@ def elemcov(
         The least eigenvalue to allow the estimated correlations, from 0 (no repair) to below 1.
         None chooses it by held-out likelihood; at a given ``lam``, only if the estimate is not
         positive definite.
+    shrinkage : float, optional
+        The share by which the estimated correlations are first moved towards 0. None is chosen
+        with ``floor``, and is 0 if that is given.
     robust : {"auto", True, False}
         "auto" leaves out rows that are both wild and move the estimate, but keeps long tails and
         subgroups. It is False if nothing is tuned and ``standardize`` is False. True leaves out
@@ -122,10 +127,16 @@ def elemcov(
         structures=structures,
         lams=_read_penalties(lam, structures),
         group_norm=float(check_choice("group_norm", group_norm, (2, np.inf))),
+        shrinkage=None if shrinkage is None else check_share("shrinkage", shrinkage),
         floor=None if floor is None else check_share("floor", floor),
     )
-    tuned, matrices = bool(np.isnan(options.lams).any()), _MATRICES[len(structures) - 1]
-    if len(structures) == 1 and not tuned and (floor is not None or not standardize):
+    tuned, matrices = (
+        bool(np.isnan(options.lams).any()),
+        sum(map(_MATRICES.__getitem__, structures)),
+    )
+    if len(structures) > 1:
+        matrices += _MATRICES_TO_SPLIT
+    elif not tuned and (floor is not None or not standardize):
         matrices = _MATRICES_UNTUNED
     with running("elemcov", n_jobs, progress) as workers:
         sample = read_sample(

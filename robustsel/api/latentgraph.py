@@ -15,7 +15,7 @@ from ..results.covariance.latentgraph import LatentGraphResults
 from .common import announced, caller_env, running
 from .moments import check_share, read_sample
 
-_MATRICES, _MATRICES_FOR_CV = 16, 45  # the peak memory, in matrices of the fit's width
+_MATRICES = {"ebic": 15, "cv": 35}  # the peak memory, in matrices of the fit's width
 
 
 def latentgraph(
@@ -116,7 +116,7 @@ def latentgraph(
             formula, data, caller_env(), cov=cov, nobs=nobs, subset=subset, missing=missing,
             correlation=correlation, standardize=standardize, robust=robust, rng=rng,
             tuned=None in (rank, n_edges),
-            matrices=_MATRICES_FOR_CV if criterion == "cv" else _MATRICES,
+            matrices=_MATRICES[criterion],
         )  # fmt: skip
         # The estimator works on correlations either way.
         moments = replace(sample.moments, standardize=True)

@@ -83,6 +83,7 @@ class ElementaryCovariance(_Covariance):
         groups: Any = None,
         group_norm: float = 2,
         floor: float | None = None,
+        shrinkage: float | None = None,
         robust: bool | str = "auto",
         correlation: str = "pearson",
         standardize: bool = True,
@@ -94,6 +95,7 @@ class ElementaryCovariance(_Covariance):
         self.groups = groups
         self.group_norm = group_norm
         self.floor = floor
+        self.shrinkage = shrinkage
         self.robust = robust
         self.correlation = correlation
         self.standardize = standardize

@@ -269,3 +269,30 @@ def test_scikit_learn_accepts_the_estimators(kind):
 def test_a_grid_search_prefers_the_likelier_penalty():
     search = GridSearchCV(DirtyGraphCovariance(), {"lam": [0.9, 0.05]}, cv=3).fit(chain())
     assert search.best_params_ == {"lam": 0.05}
+
+
+def test_long_tails_get_a_share_of_ledoit_wolfs_shrinkage():
+    gaussian = chain(200, 10, 0.8).to_numpy()
+    rows = gaussian / np.sqrt(np.random.default_rng(4).chisquare(4, (200, 1)))
+    expected = ledoit_wolf((rows - rows.mean(axis=0)) / rows.std(axis=0))[1]
+    assert 0.249 <= rs.elemcov(rows, robust=False).tuning["shrinkage"] / expected <= 1.001
+    assert not rs.elemcov(gaussian).repaired
+
+
+def test_the_repair_does_not_wash_out_a_strong_factor():
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(50, 150)) + rng.normal(size=(50, 1))
+    fit = rs.elemcov(rows)
+    assert fit.repaired
+    errors = [
+        np.linalg.norm(each - (0.5 + np.eye(150) / 2))
+        for each in (fit.correlation, np.corrcoef(rows.T))
+    ]
+    assert errors[0] < errors[1]
+
+
+@pytest.mark.parametrize(("n", "p"), [(6, 4), (12, 8), (60, 20)])
+@pytest.mark.filterwarnings("ignore::robustsel.WildRowsWarning")
+def test_copies_of_clean_rows_are_no_outliers(n, p):
+    for seed in range(5):
+        assert not sample_covariance(pd.concat([chain(n, p, seed=seed)] * 10)).outliers.any()

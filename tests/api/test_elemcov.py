@@ -249,14 +249,22 @@ def test_tuned_max_norm_blocks_beat_the_sample():
     assert error < 0.75 * sample.errors(sample.data.cov(ddof=0))["frobenius"]
 
 
+def test_a_sparse_estimate_that_inverts_well_keeps_its_zeros():
+    result = fit(simulate_covariance(p=100, common=0), "sparse")
+    assert np.mean(result.covariance == 0) > 0.7
+
+
 def test_a_given_floor():
     sample = simulate_covariance(n=200, p=20, common=0)
     plain, raised = (fit(sample, "sparse", lam=0.1, floor=floor) for floor in (0, 0.8))
-    assert np.linalg.eigvalsh(raised.correlation)[0] == pytest.approx(0.8)
-    assert np.array_equal(raised.covariance == 0, plain.covariance == 0)
+    assert np.linalg.eigvalsh(raised.correlation)[0] == pytest.approx(0.8, abs=0.05)
+    shrunk = fit(sample, "sparse", lam=0.1, shrinkage=0.25).correlation
+    np.testing.assert_allclose(shrunk, 0.75 * plain.correlation + 0.25 * np.eye(20))
     wide = simulate_covariance(n=10, p=40)
     tuned = fit(wide, "sparse")
-    again = fit(wide, "sparse", lam=tuned.tuning["lam"], floor=tuned.tuning["floor"])
+    again = fit(
+        wide, "sparse", **{name: tuned.tuning[name] for name in ("lam", "shrinkage", "floor")}
+    )
     np.testing.assert_array_equal(again.covariance, tuned.covariance)
     with pytest.raises(rs.DataError, match="not positive definite"):
         fit(wide, "sparse", lam=0.05, floor=0).score(wide.data)

@@ -13,7 +13,7 @@ from ..._typing import Array
 from ...norms import L1, Group, Norm, Nuclear
 from .elementary_tuning import loss_curves, tuned_penalties
 from .held_out import Folds, binary_unit
-from .moments import Moments
+from .moments import Moments, shrunk
 from .repair import is_definite, repaired, tuned_repair
 from .structures import structure_norms
 
@@ -55,18 +55,19 @@ def _is_symmetric(target: Array, norms: Sequence[Norm]) -> bool:
 
 @dataclass(frozen=True)
 class ElementaryOptions:
-    """``lams`` holds NaN for a penalty that is tuned, and ``floor`` is None if it is."""
+    """``lams`` holds NaN for a penalty that is tuned, and the last two are None if they are."""
 
     structures: tuple[str, ...]
     lams: Array
     group_norm: float
+    shrinkage: float | None
     floor: float | None
 
 
 @saved_as("ElementaryFit")
 @dataclass(frozen=True)
 class ElementaryFit:
-    """``lowest`` is the least eigenvalue of the parts' correlations, if raised to ``floor``."""
+    """``lowest`` is the least eigenvalue of the shrunk correlations, if raised to ``floor``."""
 
     structures: tuple[str, ...]
     lams: Array
@@ -75,6 +76,7 @@ class ElementaryFit:
     solution: Superposition
     covariance: Array
     lowest: float | None
+    shrinkage: float
     floor: float
 
 
@@ -83,6 +85,7 @@ def elementary_covariance(
 ) -> ElementaryFit:
     norms = structure_norms(options.structures, moments, options.group_norm)
     lams, tuned, floor = options.lams, np.isnan(options.lams), options.floor
+    shrinkage = options.shrinkage
     folds = Folds(moments, workers) if tuned.any() else None
     if folds:
         lams = tuned_penalties(folds, norms, lams)
@@ -96,17 +99,18 @@ def elementary_covariance(
     if (
         floor is None
         and options.structures != ("lowrank",)
-        and (folds or (moments.standardize and not is_definite(total)))
+        and (folds or (moments.standardize and not is_definite(shrunk(total, shrinkage or 0.0))))
     ):
-        first, folds = lams, folds or Folds(moments, workers)
-        lams, floor = tuned_repair(folds, [*norms.values()], lams, tuned, total)
-        if lams is not first:
-            solution, total = solved(lams)
+        folds = folds or Folds(moments, workers)
+        repair = tuned_repair(folds, [*norms.values()], lams, tuned, shrinkage, total)
+        if repair.lams is not lams:
+            solution, total = solved(repair.lams)
+        lams, shrinkage, floor = repair.lams, repair.shrinkage, repair.floor
     del folds
-    covariance, lowest = repaired(total, floor) if floor else (total, None)
+    covariance, lowest = repaired(total, shrinkage or 0.0, floor or 0.0)
     return ElementaryFit(
         structures=options.structures, lams=lams, tuned=tuned, group_norm=options.group_norm,
-        solution=solution, covariance=covariance, lowest=lowest,
+        solution=solution, covariance=covariance, lowest=lowest, shrinkage=shrinkage or 0.0,
         floor=floor if floor and lowest is not None else 0.0,
     )  # fmt: skip
 

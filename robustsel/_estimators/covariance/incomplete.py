@@ -69,7 +69,7 @@ def _expected(
         if noise is not None:
             roots = np.linalg.cholesky(covariances)
             centred[rows, columns] += np.einsum("rij,rj->ri", roots, noise[rows, columns])
-        spread += np.bincount(places.ravel(), covariances.ravel(), p * p)
+        np.add.at(spread, places.ravel(), covariances.ravel())
     return spread.reshape(p, p)
 
 
@@ -88,7 +88,9 @@ def completed(X: Array, gaps: Array) -> Completed:
         center += shift
         filled -= shift
         covariance = (filled.T @ filled + (spread + spread.T) / 2) / n
-        if step >= _RIDGE_STEPS[-1] and np.abs(covariance - before).max() < _TOLERANCE:
+        if step >= _RIDGE_STEPS[-1] and np.abs(covariance - before).max() < max(
+            _TOLERANCE, ridge / 1000
+        ):
             break
     spreads = np.sqrt(np.where(scales > 0, covariance.diagonal(), np.inf))
     return Completed(

@@ -84,12 +84,12 @@ def column_means(X: Array) -> Array:
     return np.full(len(X), 1 / len(X)) @ X
 
 
-def shrunk(correlation: Array, share: float) -> Array:
-    """Move the correlations by this share towards 0."""
+def shrunk(covariance: Array, share: float) -> Array:
+    """Move the entries off the diagonal by this share towards 0."""
     if not share:
-        return correlation
-    matrix = (1 - share) * correlation
-    np.fill_diagonal(matrix, 1.0)
+        return covariance
+    matrix = (1 - share) * covariance
+    np.fill_diagonal(matrix, covariance.diagonal())
     return matrix
 
 

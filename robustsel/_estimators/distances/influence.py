@@ -49,12 +49,23 @@ def _is_lumpy(scores: Array) -> bool:
     return bool(np.any(split | tailed))
 
 
+def _wild_among_distinct(X: Array, wild: Array) -> Array:
+    """Copies are no evidence of a tight majority, so where they abound each row counts once."""
+    _, first, places = np.unique(X, axis=0, return_index=True, return_inverse=True)
+    if 2 * len(first) > len(X) or wild[first].mean() >= 0.5:
+        return wild
+    scores = standard_scores(X[first])[0]
+    return influential_rows(X[first], scores, scores.T @ scores / len(first)).flagged[places]
+
+
 def influential_rows(X: Array, scores: Array, correlation: Array) -> RemoteRows:
     """Flag the wild rows of X if they move its covariance, given its standard scores."""
     if looks_clean(scores, correlation):
         return RemoteRows.none(len(X))
     remote, n = remote_rows(X), len(X)
     wild = wild_rows(X, remote.distances)
+    if wild.any():
+        wild &= _wild_among_distinct(X, wild)
     far = remote.distances[wild]
     # A small reference is tight by selection, so that the distances of good rows run high.
     if not np.any(far > 1.1 + 16 / n):

@@ -31,12 +31,12 @@ def wild_rows(X: Array, distances: Array) -> Array:
     if discrete.all() or not (rest := remote & ~wild).any():
         return wild
     cells = np.where(discrete, Z, standard_cells(Z, ~remote))
-    if _is_gaussian(cells[~remote][:, ~discrete]) and (
+    if (gaussian := _is_gaussian(cells[~remote][:, ~discrete])) and (
         np.quantile(distances[rest], 0.25) > _MARGIN * _subgroup_allowance(cells, rest)
         or _have_bad_cells(cells, rest)
     ):
         return remote
-    return wild | _extreme_in_most_columns(cells, remote)
+    return wild | _extreme_in_most_columns(cells, remote, gaussian)
 
 
 def _differ_elsewhere(cells: Array, rows: Array, columns: Array) -> bool:
@@ -81,17 +81,24 @@ def _is_gaussian(cells: Array) -> bool:
     return bool(np.mean(skewness**2 + (kurtosis - 3) ** 2 / 4) < 0.06 + 12 / n * (1 + 3 / p**0.5))
 
 
-def _extreme_in_most_columns(cells: Array, remote: Array) -> Array:
-    """Mark such rows if they outnumber those just short of it, which a tail's rows never do."""
+def _extreme_in_most_columns(cells: Array, remote: Array, gaussian: bool) -> Array:
+    """Mark such rows if they outnumber those just short of it, which a tail's rows never do.
+
+    Data that is not Gaussian may well have a subgroup, so there a cluster must lie farther out.
+    """
     typical = np.where(remote, np.median(np.abs(cells), axis=1), 0.0)
     extreme = typical > _EXTREME
     count, nearly = extreme.sum(), np.sum(~extreme & (typical > _UNUSUAL))
-    if (
-        count < max(_LEAST_SHARE * len(cells), _LEAST_ROWS)
-        or count < (1.2 + 3 * _one_sidedness(cells[extreme])) * nearly
-        or np.median(typical[extreme]) < _EXTREME * np.sqrt(_subgroup_allowance(cells, extreme))
-    ):
-        return np.zeros(len(cells), bool)
+    none = np.zeros(len(cells), bool)
+    if count < max(_LEAST_SHARE * len(cells), _LEAST_ROWS):
+        return none
+    one_sided = _one_sidedness(cells[extreme])
+    if gaussian:
+        reach, allowance = np.median(typical[extreme]), np.sqrt(_subgroup_allowance(cells, extreme))
+    else:  # scattered rows have a one-sidedness of about 1 / count
+        reach, allowance = np.quantile(typical[extreme], 0.1), 1 + 0.85 * (one_sided - 2 / count)
+    if count < (1.2 + 3 * one_sided) * nearly or reach < _EXTREME * allowance:
+        return none
     return typical > np.quantile(typical[extreme], 0.05) / 2
 
 

@@ -7,6 +7,8 @@ import numpy as np
 from ..._solvers.definite import gaussian_loss
 from ..._typing import Array
 from ..covariance.held_out import Folds, per_column
+from ..covariance.long_tails import PREMIUM, ledoit_wolf
+from ..covariance.repair import is_definite
 from ..structured.dirty import Pair, scaled_to
 from .dirty import TUNING_TOLERANCE, DirtyGraph
 
@@ -38,7 +40,7 @@ def held_out_losses(folds: Folds, model: DirtyGraph, pairs: list[Pair]) -> Itera
 
 
 def tuned_by_cv(folds: Folds, model: DirtyGraph) -> tuple[Pair, Array]:
-    """Return the best pair, and the curve of its ray."""
+    """Return the best pair, or for long tails a larger one, and the curve of its ray."""
     rays = []
     for pairs in model.rays(_FALL, _DEPTH):
         losses, stalled = [np.inf], 0
@@ -52,4 +54,10 @@ def tuned_by_cv(folds: Folds, model: DirtyGraph) -> tuple[Pair, Array]:
         rays.append(list(zip(pairs, losses[1:], strict=False)))
     points = min(rays, key=lambda ray: min(loss for _, loss in ray))
     curve = np.array([(min(pair), loss) for pair, loss in points])
-    return points[curve[:, 1].argmin()][0], curve
+    place, (intensity, long_tails) = int(curve[:, 1].argmin()), ledoit_wolf(folds.moments)
+    # A penalty guards as well as that shrinkage once the least eigenvalue reaches half of it.
+    while long_tails and place and curve[place - 1, 1] <= curve[:, 1].min() + PREMIUM:
+        if is_definite(model.solve(points[place][0], TUNING_TOLERANCE).fitted, intensity / 2):
+            break
+        place -= 1
+    return points[place][0], curve

@@ -4,6 +4,7 @@ The three run over ladders, and the search steps along one ladder at a time. Eac
 its fit at the best setting so far.
 """
 
+from bisect import bisect
 from dataclasses import dataclass
 from itertools import product
 
@@ -13,6 +14,7 @@ from ..._solvers.definite import gaussian_loss
 from ..._solvers.latent import LatentIterate
 from ..._typing import Array
 from ..covariance.held_out import Folds, per_column
+from ..covariance.long_tails import PREMIUM, ledoit_wolf
 from ..covariance.moments import shrunk
 from .latent_search import EdgeSearch, most_edges, most_factors
 
@@ -56,19 +58,33 @@ class _HeldOut:
         loss = gaussian_loss(test, point.sparse() - loadings @ loadings.T)
         return point, per_column(loss + 2 * np.log(training.scales).sum(), self.d)
 
-    def improves(self, setting: Setting) -> bool:
-        """Try a setting, and make it the best if it clearly is."""
-        if setting in self.losses:
-            return False
+    def _score(self, setting: Setting) -> list[LatentIterate]:
         fits = self.folds.workers.map(
             lambda fold: self._fit(fold, setting), range(len(self.starts)), 5e-9 * self.d**3,
             "cross-validation",
         )  # fmt: skip
         self.losses[setting] = np.array([loss for _, loss in fits])
+        return [point for point, _ in fits]
+
+    def improves(self, setting: Setting) -> bool:
+        """Try a setting, and make it the best if it clearly is."""
+        if setting in self.losses:
+            return False
+        fits = self._score(setting)
         if self.best and not self.loss(setting) < self.loss(self.best) - _NEGLIGIBLE:
             return False
-        self.best, self.starts = setting, [point for point, _ in fits]
+        self.best, self.starts = setting, [*fits]
         return True
+
+    def shrink_towards(self, intensity: float) -> None:
+        """Raise the best setting's shrinkage up to ``intensity``, as far as that costs little."""
+        assert self.best is not None
+        (rank, edges, first), least = self.best, self.loss(self.best)
+        for shrinkage in (each for each in _SHRINKAGES if first < each <= intensity):
+            self._score(setting := (rank, edges, shrinkage))
+            if self.loss(setting) > least + PREMIUM:
+                return
+            self.best = setting
 
     def choice(self) -> HeldOutChoice:
         """A rank is plausible if the folds put its loss within a standard error of the best."""
@@ -84,18 +100,6 @@ class _HeldOut:
 
 def _no_tick(stage: str) -> None:
     """The folds are counted whole."""
-
-
-def _plain_shrinkage(folds: Folds) -> int:
-    """The place on its ladder of the best shrinkage for the sample correlations themselves."""
-    losses = np.zeros(len(_SHRINKAGES))
-    for training, test in map(folds.split, range(len(folds.tests))):
-        values, vectors = np.linalg.eigh(training.correlation)
-        padded = np.maximum(values + np.outer(_SHRINKAGES, 1 - values), 1e-12)
-        losses += np.sum(
-            np.einsum("ij,ij->j", vectors, test @ vectors) / padded + np.log(padded), 1
-        )
-    return int(losses.argmin())
 
 
 def _rank_ladder(most: int) -> list[int]:
@@ -122,8 +126,9 @@ def tuned_by_cv(
         edges = min(edges, max(most_edges(d, k), 0)) if n_edges is None else edges
         return held_out.improves((k, edges, shrinkages[place[2]]))
 
-    # Structure does part of the work of shrinkage, so the search starts with less.
-    place = np.array([0, 0, max(_plain_shrinkage(folds) - 1, 0) if shrinkage is None else 0])
+    # Structure does part of the work, so the search starts at half of Ledoit and Wolf's shrinkage.
+    intensity, long_tails = ledoit_wolf(folds.moments)
+    place = np.array([0, 0, max(bisect(shrinkages, intensity / 2) - 1, 0)])
     improves(place)
     moves = [sign * axis for axis, sign in product(np.eye(3, dtype=int), (1, -1))]
     moves += [
@@ -136,4 +141,6 @@ def tuned_by_cv(
         for move in moves:
             while step := next((k for k in (1, 2) if improves(place + k * move)), 0):
                 place, moved = place + step * move, True
+    if shrinkage is None and long_tails:
+        held_out.shrink_towards(intensity)
     return held_out.choice()

@@ -39,6 +39,9 @@ def solver_notes(solution: Superposition) -> list[Note]:
 
 def fit_notes(fit: ElementaryFit) -> list[Note]:
     notes = solver_notes(fit.solution)
+    if fit.shrinkage:
+        text = f"For a safer inverse, the correlations were shrunk by {100 * fit.shrinkage:.2g}%."
+        notes.append(Note(text))
     if fit.lowest is not None:
         text = (
             "The components add up to a matrix that is unfit to invert (its correlations have an "
@@ -131,8 +134,8 @@ class ElemcovResults(CovarianceResults):
 
     @property
     def repaired(self) -> bool:
-        """Whether ``covariance`` had its low eigenvalues raised."""
-        return self._fit.lowest is not None
+        """Whether ``covariance`` was shrunk, or had its low eigenvalues raised."""
+        return self._fit.lowest is not None or self._fit.shrinkage > 0
 
     @cached_property
     def rank(self) -> int:
@@ -152,11 +155,12 @@ class ElemcovResults(CovarianceResults):
 
     @property
     def tuning(self) -> dict[str, Any]:
-        """``structure``, ``lam`` and ``floor`` as :func:`elemcov` takes them, and their source."""
+        """The options of :func:`elemcov` that give this fit, and the ``criterion`` of ``lam``."""
         structures, lams = self._fit.structures, tuple(self._fit.lams.tolist())
         return {
             "structure": structures[0] if len(lams) == 1 else structures,
             "lam": lams[0] if len(lams) == 1 else lams,
+            "shrinkage": self._fit.shrinkage,
             "floor": self._fit.floor,
             "criterion": "cv" if self._fit.tuned.any() else None,
         }

@@ -56,7 +56,9 @@ UPGRADES: dict[str, Upgrade] = dict(
         _adding("Moments", lambda old: {"location": None, "gaps": None, "values": None}),
         _adding("RemoteRows", lambda old: {"flagged": old["distances"] > 1}),
         _adding("Rows", lambda old: {"spec": None, "robust": old["remote"] is not None}),
-        _adding("ElementaryFit", lambda old: {"group_norm": 2.0, "floor": _floor(old)}),
+        _adding(
+            "ElementaryFit", lambda old: {"group_norm": 2.0, "shrinkage": 0.0, "floor": _floor(old)}
+        ),
         _adding(
             "LatentFit",
             lambda old: {"shrinkage": 0.0, "plausible": old["ranks"] == old["loadings"].shape[1]},
