@@ -20,6 +20,8 @@ _MCP = DirtyOptions(lam=(None, None), penalty="mcp", max_norm=False)
 # share of the universal one. Both suit the wide designs of benchmarks/structured_robust.py.
 _WIDTHS, _PENALTY = (1.0,) * 16 + (2.0,) * 4, 0.8
 _SETTLED = 0.03  # the residuals' mean change in a step, over their median size
+_ROWS_FOR_A_SCALE = 8
+_NOISY = 3 * 0.385  # the 30% point of absolute errors whose spread is thrice the typical one
 _PRIOR_ROWS = 10  # a task's scale is drawn towards the typical one as if by this many rows
 
 
@@ -112,13 +114,19 @@ def reweighted_errors(data: TaskData, kept: Array) -> Array:
 
 
 def standardized(errors: Array, flagged: Array, row_sets: list[Array]) -> Array:
-    """Divide by the root mean square of each task's kept rows."""
+    """Divide by the root mean square of each task's kept rows.
+
+    A task with hardly a row of ordinary size is noisy, and not mostly wild, so all its rows count.
+    """
     sizes = np.abs(errors[~flagged])
     unit = MAD_TO_SD * np.median(sizes, axis=0) + 1e-9 * sizes.max(axis=0) + 1e-300
     with np.errstate(over="ignore"):
         scores = np.clip(errors / unit, -CELL_LIMIT, CELL_LIMIT)
     for rows in row_sets:
-        kept = scores[rows[~flagged[rows]]]
+        kept, sizes = scores[rows[~flagged[rows]]], np.abs(scores[rows])
         prior = _PRIOR_ROWS if len(row_sets) > 1 else 0
-        scores[rows] /= np.sqrt((np.sum(kept**2, axis=0) + prior) / (len(kept) + prior)) + 1e-9
+        scale = np.sqrt((np.sum(kept**2, axis=0) + prior) / (len(kept) + prior))
+        if prior and len(rows) >= _ROWS_FOR_A_SCALE and np.quantile(sizes, 0.3) > _NOISY:
+            scale = np.maximum(scale, MAD_TO_SD * np.median(sizes))
+        scores[rows] /= scale + 1e-9
     return scores

@@ -107,6 +107,7 @@ class _OutlierSearch:
             model = replace(model, y=model.y - shifts).take(np.flatnonzero(judged))
             fit = self._pmreg(prepare(model))
             flagged[judged], errors[judged] = fit.flagged, errors_of(model, fit.params)
+        flagged &= np.abs(standardized(errors[:, None], flagged, self.row_sets)[:, 0]) > _FAR
         own = np.zeros(len(errors), bool)
         for k in alone:
             own[self.row_sets[k]] = True
