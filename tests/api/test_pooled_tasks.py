@@ -108,3 +108,9 @@ def test_wild_rows_are_left_out_of_small_and_large_tasks(size):
     assert not clean.outliers.any()
     assert fit.outliers[bad].all()
     assert np.std(fit.predict(data) - mean) < 1.3 * np.std(clean.fittedvalues - mean)
+
+
+def test_noisy_small_tasks_keep_their_rows():
+    data, _ = schools(count=10, size=14)
+    data["y"] = np.where(data.school < 2, 15, 1) * (3 + data.x + data.noise)
+    assert rs.dirtyreg("y ~ x", data, task="school").outliers.mean() < 0.02
