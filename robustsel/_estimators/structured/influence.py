@@ -76,7 +76,7 @@ def _moves_tasks(row_sets: list[Array], scores: Array, flagged: Array) -> bool:
     sizes = np.where(flagged, np.abs(scores), 0.0)
     for rows in row_sets:
         # A task's intercept shrinks its kept rows' errors, and adds to those of the others.
-        kept = max(np.count_nonzero(~flagged[rows]), 2)
+        kept = max(int(np.count_nonzero(~flagged[rows])), 2)
         sizes[rows] *= np.sqrt((kept - 1) / (kept + 1))
 
     def inflate(rows: Array | slice, wild: float) -> bool:

@@ -20,8 +20,9 @@ _MCP = DirtyOptions(lam=(None, None), penalty="mcp", max_norm=False)
 # share of the universal one. Both suit the wide designs of benchmarks/structured_robust.py.
 _WIDTHS, _PENALTY = (1.0,) * 16 + (2.0,) * 4, 0.8
 _SETTLED = 0.03  # the residuals' mean change in a step, over their median size
-_ROWS_FOR_A_SCALE = 8
-_NOISY = 3 * 0.385  # the 30% point of absolute errors whose spread is thrice the typical one
+_LARGE = 2.5  # typical standard deviations
+_LEAST_SHARE = 0.05  # of large errors that any task is expected to have
+_LEVEL = 0.01  # of the test for noisy tasks, over all tasks
 _PRIOR_ROWS = 10  # a task's scale is drawn towards the typical one as if by this many rows
 
 
@@ -113,20 +114,32 @@ def reweighted_errors(data: TaskData, kept: Array) -> Array:
     return _with_residuals(_by_task(data, form.params(coef * ratios)), form, resids)
 
 
+def _noisy_tasks(scores: Array, row_sets: list[Array]) -> Array:
+    """Mark the tasks with mostly large errors, if the usual share of those cannot explain it."""
+    if len(row_sets) == 1:
+        return np.zeros(1, bool)
+    from scipy.special import bdtrc
+
+    sizes = np.array([len(rows) for rows in row_sets])
+    large = np.array([np.count_nonzero(np.abs(scores[rows]) > _LARGE) for rows in row_sets])
+    chance = bdtrc(large - 1, sizes, max(float(np.median(large / sizes)), _LEAST_SHARE))
+    return (2 * large > sizes) & (chance * len(sizes) < _LEVEL)
+
+
 def standardized(errors: Array, flagged: Array, row_sets: list[Array]) -> Array:
     """Divide by the root mean square of each task's kept rows.
 
-    A task with hardly a row of ordinary size is noisy, and not mostly wild, so all its rows count.
+    In a noisy task the flags may only reflect the others' scale, so all its rows count.
     """
     sizes = np.abs(errors[~flagged])
     unit = MAD_TO_SD * np.median(sizes, axis=0) + 1e-9 * sizes.max(axis=0) + 1e-300
     with np.errstate(over="ignore"):
         scores = np.clip(errors / unit, -CELL_LIMIT, CELL_LIMIT)
-    for rows in row_sets:
-        kept, sizes = scores[rows[~flagged[rows]]], np.abs(scores[rows])
+    for rows, noisy in zip(row_sets, _noisy_tasks(scores, row_sets), strict=True):
+        kept = scores[rows[~flagged[rows]]]
         prior = _PRIOR_ROWS if len(row_sets) > 1 else 0
         scale = np.sqrt((np.sum(kept**2, axis=0) + prior) / (len(kept) + prior))
-        if prior and len(rows) >= _ROWS_FOR_A_SCALE and np.quantile(sizes, 0.3) > _NOISY:
-            scale = np.maximum(scale, MAD_TO_SD * np.median(sizes))
+        if noisy:
+            scale = np.maximum(scale, MAD_TO_SD * np.median(np.abs(scores[rows])))
         scores[rows] /= scale + 1e-9
     return scores
