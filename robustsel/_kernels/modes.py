@@ -7,11 +7,11 @@ from .compile import kernel
 
 
 @kernel
-def cluster_gain(values: Array, diffuse: Array, least: float) -> float:
+def cluster_gain(values: Array, diffuse: Array, least: float, widest: float) -> float:
     """Twice the log likelihood ratio of a Gaussian cluster among sorted ``values``, less its price.
 
     The alternative is the ``diffuse`` density of each value alone. The cluster's standard
-    deviation is at least ``least``.
+    deviation is at least ``least``, and at most ``widest`` times its distance from 0.
     """
     count, half = len(values), len(values) // 2
     mean, spread = 0.0, np.inf
@@ -20,7 +20,8 @@ def cluster_gain(values: Array, diffuse: Array, least: float) -> float:
             mean, spread = 0.5 * (values[i + half] + values[i]), values[i + half] - values[i]
     share, gain = 0.8, 0.0
     for _ in range(5):
-        spread, total, first, second, gain = max(spread, least), 1e-9, 0.0, 0.0, 0.0
+        spread = max(min(spread, widest * (abs(mean) + least)), least)
+        total, first, second, gain = 1e-9, 0.0, 0.0, 0.0
         for i in range(count):
             z = (values[i] - mean) / spread
             ratio = share * np.exp(-0.5 * min(z * z, 1e3)) / (2.5066 * spread * diffuse[i])

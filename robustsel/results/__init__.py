@@ -9,6 +9,7 @@ from .inference.intervals import Prediction
 from .path import Path
 from .regression.breakdown import Breakdown
 from .regression.family import FamilyResults
+from .regression.noise import Noise
 from .regression.pmreg import PMResults
 from .regression.shift_path import PMPath
 from .regression.trimmed import LTSResults, Raw, SparseLTSResults
@@ -31,6 +32,7 @@ __all__ = [
     "MomentResults",
     "Monitor",
     "MultiTaskResults",
+    "Noise",
     "PMPath",
     "PMResults",
     "Path",

@@ -13,10 +13,10 @@ from ..._typing import Array
 from .covariates import Covariates
 from .partition import Partition, Reweighting
 
-# A group is suspect if Gaussian errors flag this share of it, and outlying if this share lies
-# beyond the 1% point of the noise model. See benchmarks/flag_constants.py.
-SUSPECT_SHARE, OUTLYING_SHARE = 0.6, 0.4
-_ONE_PERCENT_POINT = 2.576
+# A group is suspect if Gaussian errors flag the first share of it, and outlying if the second lies
+# beyond this normal score. A larger group than the last is part of the population. See
+# benchmarks/flag_constants.py.
+SUSPECT_SHARE, OUTLYING_SHARE, OUTLYING_SCORE, LARGEST_GROUP = 0.6, 0.4, 3.09, 0.25
 
 
 def beyond_valley(values: Array, flagged: Array, resolution: float) -> Array | None:
@@ -33,11 +33,11 @@ def beyond_valley(values: Array, flagged: Array, resolution: float) -> Array | N
     return values > 0.5 * (ordered[cut] + ordered[cut + 1]) if evidence > 0 else None
 
 
-def detached_groups(response: Array, resid: Array, flagged: Array, scale: float) -> list[Array]:
-    """List the modes beyond a valley, at either end of the responses or of the residuals."""
-    views = (response, -response, resid, -resid) if np.count_nonzero(flagged) > 1 else ()
-    groups = (beyond_valley(values, flagged, scale) for values in views)
-    return [group for group in groups if group is not None]
+def _detached_groups(response: Array, flagged: Array, scale: float) -> list[Array]:
+    """List the modes beyond a valley, at either end of the responses."""
+    ends = (response, -response) if np.count_nonzero(flagged) > 1 else ()
+    groups = (beyond_valley(values, flagged, scale) for values in ends)
+    return [group for group in groups if group is not None and group.mean() < LARGEST_GROUP]
 
 
 def detached_outliers(
@@ -46,7 +46,7 @@ def detached_outliers(
     """Return the detached rows that the others' noise model rejects, and the partition with it."""
     problem = model.problem
     scale = math.sqrt(gaussian.rss / max(gaussian.df, 1)) + problem.floor
-    groups = detached_groups(problem.data[-1], gaussian.resid, ~gaussian.kept, scale)
+    groups = _detached_groups(problem.data[-1], ~gaussian.kept, scale)
     while groups:
         detached = np.logical_or.reduce(groups)
         if np.count_nonzero(~detached) < model.fewest:
@@ -54,7 +54,7 @@ def detached_outliers(
         found = model.settle(gaussian.kept & ~detached, covariates, detached=detached)
         if found.noise is None:
             return detached, found
-        beyond = np.abs(found.noise.normal_scores) > _ONE_PERCENT_POINT
+        beyond = np.abs(found.noise.normal_scores) > OUTLYING_SCORE
         outlying = [group for group in groups if beyond[group].mean() > OUTLYING_SHARE]
         if len(outlying) == len(groups):
             return detached, found

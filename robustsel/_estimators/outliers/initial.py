@@ -17,19 +17,14 @@ from ..lts.search import (
     universal_penalty,
 )
 from ..lts.trimming_size import resolve_h
-from ..regression.design_effects import design_effects
 from ..regression.problem import Problem
 from ..regression.refit import RobustFit
-from ..regression.selection import select_terms
-from ..shared.subsampling import evenly_spaced
 from .copies import JudgedRows, judged_rows
-from .covariates import spread_covariates
-from .noise import choose_error_model
 from .partition import Partition, fixed_partition
 from .search import best_partition
+from .terms import choose_terms
 
 _SPARE_ROWS = 8
-_SAMPLE_ROWS = 5000  # enough for design effects
 
 
 def _sparse_candidates(
@@ -49,33 +44,13 @@ def _sparse_candidates(
     return np.vstack(found)
 
 
-def _choose_terms(judged: Problem, found: Partition) -> tuple[Array, Array]:
-    """Return the prices of the blocks, which allow for the errors found, and the blocks chosen."""
-    prices = judged.prices
-    if prices.any() and (judged.clusters or not found.gaussian):
-        sample, fit = judged, found
-        if not judged.clusters and judged.n > 2 * (count := max(_SAMPLE_ROWS, 20 * judged.size)):
-            rows = evenly_spaced(judged.order, count)
-            sample = judged.take(rows, np.arange(count))
-            fit = fixed_partition(sample, found.kept[rows], found.blocks)
-        noise = None
-        if not found.gaussian:
-            covariates = spread_covariates(sample, fit.coef)
-            noise = choose_error_model(fit.errors, fit.informative, covariates, fit.df)
-        spreads = 1 / noise.root_weights if noise and len(noise.active) else None
-        effects = design_effects(sample, fit.kept, fit.blocks, fit.root, fit.errors, spreads)
-        prices = prices * effects
-    whole = judged.narrow or bool(found.blocks.all())
-    return prices, select_terms(judged, found.kept, found.blocks, prices, whole=whole)
-
-
 def _as_start(problem: Problem, rows: JudgedRows, found: Partition, select: bool) -> Partition:
     """Turn a partition of the judged rows into plain least squares on the problem's own."""
     judged, plain = rows.problem, found
     if found.noise is not None or (select and judged.narrow and not found.blocks.all()):
         plain = fixed_partition(judged, found.kept, None if judged.narrow else found.blocks)
     plain = replace(plain, gaussian=found.gaussian and found.noise is None)
-    prices, selected = _choose_terms(judged, plain) if select else (None, None)
+    prices, selected = choose_terms(judged, plain) if select else (None, None)
     start = plain
     if rows.places is not None:
         start = fixed_partition(problem, rows.spread(plain.kept), plain.blocks)

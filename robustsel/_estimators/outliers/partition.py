@@ -15,6 +15,9 @@ _UNWEIGHTED = np.empty(0)
 # Later rounds only remove rows, which ends any cycle.
 _FREE_ROUNDS, _MOST_ROUNDS = 60, 120
 _FEW_WAITING = 8
+# Where errors end at a sharp edge, a row just past it is improbable but harmless. So a score is at
+# most this many times the Gaussian one, and a flagged row is at least 2.5 standard deviations out.
+EDGE_ALLOWANCE = 1.5
 
 
 @dataclass(frozen=True)
@@ -66,8 +69,7 @@ def shaped_scores(
     noise: ErrorModel, errors: Array, roots: Array, variance: float, df: int, floor: float
 ) -> Array:
     """Squared normal scores under ``noise``, whose own estimates are uncertain as in a t test."""
-    # Where errors end at a sharp edge, a row just past it is improbable but harmless.
-    squares = np.minimum(noise.normal_scores**2, 1.5 * (errors * roots) ** 2 / variance)
+    squares = np.minimum(noise.normal_scores**2, EDGE_ALLOWANCE * (errors * roots) ** 2 / variance)
     np.minimum(squares, (errors / floor) ** 2, out=squares)
     left = max(df / (1 + noise.parameters), 2.0)
     return (left - 0.5) * np.log1p(squares / left)

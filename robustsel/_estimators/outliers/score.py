@@ -27,8 +27,11 @@ from .partition import Partition
 LOG_RANGE = 3.0
 # The most that remoteness multiplies a row's prior odds by, and the most leverage that counts.
 MOST_REMOTENESS = 50.0
-# A cluster of outliers is at least this share of the good rows' scale wide.
-TIGHTEST_CLUSTER = 0.25
+# Within this many standard deviations the diffuse density falls away, as the square of the size.
+GROSS = 8.0
+# A cluster of responses is at least this share of the good rows' scale wide, and a cluster of
+# residuals at most this share of its distance from the fit.
+TIGHTEST_CLUSTER, WIDEST_CLUSTER = 0.25, 0.25
 _STRONG_TERMS = 20  # among more columns, the signal is still shared by about this many
 _LOG_2PI = math.log(2 * math.pi)
 
@@ -88,14 +91,19 @@ def _choice_of_rows(problem: Problem, partition: Partition, rows: Array) -> floa
 def _outlying_values(problem: Problem, partition: Partition, rows: Array, scale: float) -> float:
     resid, response = partition.resid[rows], problem.data[-1, rows]
     sizes = np.maximum(np.abs(resid), scale)
-    diffuse, gain = 1 / (2 * LOG_RANGE * sizes), 0.0
-    for values, signs in ((resid, 1), (sizes, 2), (response, 1)) if len(rows) > 2 else ():
-        order = values.argsort()
-        ordered = values[order]
+    thinning = np.minimum(sizes / (GROSS * scale), 1.0) ** 2
+    diffuse, gain = thinning / (2 * LOG_RANGE * sizes), 0.0
+    if len(rows) > 2:
+        for values, signs in ((resid, 1), (sizes, 2)):
+            order = values.argsort()
+            gain = max(
+                gain, cluster_gain(values[order], signs * diffuse[order], scale, WIDEST_CLUSTER)
+            )
+        order = response.argsort()
         # Tied responses are a bound or a code, which a continuous density would overrate.
-        if values is not response or (ordered[1:] > ordered[:-1]).sum() > 0.75 * len(rows):
-            least = scale * (TIGHTEST_CLUSTER if values is response else 1.0)
-            gain = max(gain, cluster_gain(ordered, signs * diffuse[order], least))
+        if np.count_nonzero(np.diff(response[order])) > 0.75 * len(rows):
+            least, flat = TIGHTEST_CLUSTER * scale, (diffuse / thinning)[order]
+            gain = max(gain, cluster_gain(response[order], flat, least, math.inf))
     return -2 * float(np.log(diffuse).sum()) - gain
 
 

@@ -15,6 +15,7 @@ from ..._parallel import Workers
 from ..._typing import Array
 from ..regression.problem import Problem
 from ..regression.selection import select_terms
+from .common_shift import MOST_ROWS, shifted_groups
 from .covariates import Covariates, spread_covariates
 from .gaps import detached_outliers
 from .moves import AMPLE_DF, moves
@@ -25,6 +26,8 @@ from .score import score
 # Candidates compete on the smaller sample, and the noise model's parts are chosen on the larger.
 _SAMPLE_ROWS = (1000, 20_000)
 _MOST_STEPS = 10
+# So many flags within this squared score may be a tail.
+_TAIL_ROWS, _TAIL_SCORE = 3, 30.0
 
 
 def closest_rows(problem: Problem, coef: Array, count: int) -> Array:
@@ -114,17 +117,11 @@ class _Search:
             return
         if (noise := self._noise_of(gaussian)) is None:
             return self._enter(gaussian)
-        assert self.covariates is not None
-        model = self._model(gaussian.blocks)
-        if self.first is not None:
-            first, self.first = self.first, None
-            self.detached, found = detached_outliers(
-                self._model(first.blocks), first, self.covariates
-            )
-            self._enter(found)
-            if first is gaussian:
-                return
-        self._enter(model.settle(gaussian.kept, self.covariates, noise, detached=self.detached))
+        first = self.first
+        self._find_detached()
+        if gaussian is not first:
+            model = self._model(gaussian.blocks)
+            self._enter(model.settle(gaussian.kept, self.covariates, noise, detached=self.detached))
 
     def _visit(self, kept: Array, blocks: Array, select: bool, noise: ErrorModel | None) -> None:
         if noise is None:
@@ -134,6 +131,20 @@ class _Search:
             self.workers.tick("reweighting")
             model = self._model(blocks)
             self._enter(model.settle(kept, self.covariates, noise, detached=self.detached))
+
+    def _visit_all(self, blocks: Array) -> None:
+        """Flags that run on from the kept rows may be the tail that hides a noise model."""
+        model, kept = self._model(blocks), np.ones(self.problem.n, bool)
+        if (noise := self._noise_of(model.settle(kept, rounds=0))) is not None:
+            self._find_detached()
+            self._visit(kept, blocks, False, noise)
+
+    def _find_detached(self) -> None:
+        if self.first is not None and self.covariates is not None:
+            first, self.first = self.first, None
+            model = self._model(first.blocks)
+            self.detached, found = detached_outliers(model, first, self.covariates)
+            self._enter(found)
 
     def run(
         self, starts: list[tuple[Array, Array]], sources: Array | None, noisy: bool
@@ -153,6 +164,9 @@ class _Search:
             best = ranked[0]
             for kept, blocks in moves(problem, best):
                 self._visit(kept, blocks, not (problem.narrow or blocks.all()), best.noise)
+            near = np.count_nonzero(best.scores[~best.kept] < _TAIL_SCORE)
+            if best.noise is None and near >= _TAIL_ROWS:
+                self._visit_all(best.blocks)
             for other in ranked[:3] if self.select and best.df < AMPLE_DF else ():
                 self._visit(other.kept, other.blocks, True, other.noise)
                 if problem.narrow:
@@ -182,6 +196,9 @@ def best_partition(
         )
         for coef, size in zip(coefs, np.count_nonzero(coefs, axis=1).tolist(), strict=True)
     ]
+    if not dense and first.size < first.n <= MOST_ROWS:
+        few = problem.with_margins(np.zeros(len(problem.terms), bool))
+        starts += [(~group, few) for group in shifted_groups(first)]
     search = _Search(first, select, workers)
     best = search.run(starts, None, problem.noisy)
     disputed = best.disputed * problem.n // first.n

@@ -13,6 +13,7 @@ from ..._options import check_choice
 from ..._typing import Array
 from ..base import per_row
 from ..regression.fixed_effects import Within
+from ..regression.noise import Errors
 from ..regression.prediction import Predictor
 from ..summary import number, p_value
 from .hypotheses import read_hypothesis
@@ -39,6 +40,7 @@ class Inference:
     covariance: Covariance | None
     scale: float
     within: Within | None = None
+    errors: Errors | None = None
 
     @property
     def _active(self) -> Array:
@@ -220,6 +222,7 @@ class Inference:
             se_mean=pd.Series(np.sqrt(variances), mean.index, name="se_mean"),
             se_obs=pd.Series(np.sqrt(variances + noise), mean.index, name="se_obs"),
             df=self._df,
+            shape=None if self.errors is None else self.errors.shape,
         )
 
     def _mean_variances(self, X: Array, newdata: Any) -> Array:
@@ -244,7 +247,12 @@ class Inference:
                 "The fit is weighted, so a new row's interval depends on its weight. Pass "
                 "weights=, as one inverse variance for all new rows or one for each."
             )
-        return self.scale**2 / (1.0 if weights is None else weights)
+        spreads: Any = self.scale
+        if self.errors is not None and newdata is None:
+            spreads = self._per_row(self.errors.standard_deviations, "scale").to_numpy()
+        elif self.errors is not None:
+            spreads = self.errors.new_standard_deviations(newdata, mean.to_numpy())
+        return spreads**2 / (1.0 if weights is None else weights)
 
     def cells(self, columns: Array, alpha: float) -> dict[str, list[str]]:
         """The summary's cells beside the coefficients of some columns."""

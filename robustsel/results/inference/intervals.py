@@ -1,12 +1,13 @@
 """Intervals from the t distribution, and predictions that carry them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ..._estimators.outliers.distribution import Shape
 from ..._typing import Array
 
 
@@ -65,16 +66,29 @@ class Prediction:
         Standard errors of the mean response, and of a new response that is no outlier.
     df : int
         Degrees of freedom of the intervals.
+    shape : optional
+        The fitted shape of the errors, if it is not normal. Prediction intervals follow it.
     """
 
     predicted_mean: pd.Series
     se_mean: pd.Series
     se_obs: pd.Series
     df: float
+    shape: Shape | None = field(default=None, kw_only=True)
 
     def conf_int(self, obs: bool = False, alpha: float = 0.05) -> pd.DataFrame:
         """Intervals for the mean, or with ``obs`` for a new response, in columns 0 and 1."""
-        return t_interval(self.predicted_mean, self.se_obs if obs else self.se_mean, self.df, alpha)
+        mean, shape = self.predicted_mean, self.shape
+        if not obs or shape is None:
+            return t_interval(mean, self.se_obs if obs else self.se_mean, self.df, alpha)
+        scores = t_interval(pd.Series([0.0]), pd.Series([1.0]), self.df, alpha).to_numpy()
+        errors = self.se_mean.to_numpy()[:, None]
+        spreads = np.sqrt(self.se_obs.to_numpy()[:, None] ** 2 - errors**2) / shape.root_mean_square
+        # Each side of the median is widened for the error in the mean, as a t interval is.
+        median = shape.quantile(0.0)
+        reach = np.hypot(spreads * (shape.quantile(scores) - median), errors * scores)
+        limits = mean.to_numpy()[:, None] + spreads * median + np.sign(scores) * reach
+        return pd.DataFrame(limits, mean.index)
 
     def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
         """Return the predictions with both kinds of interval."""

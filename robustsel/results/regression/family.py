@@ -87,6 +87,10 @@ class FamilyStartResults(RobustResults):
         return self._outcome.family.mean(self._linear)
 
     @cached_property
+    def _errors(self) -> None:
+        return None
+
+    @cached_property
     def _std_resid(self) -> Array:
         # An outlier takes the middle of its count, so that its rank is not left to chance.
         uniform = np.random.default_rng(self._setup.seed).random(self.nobs)

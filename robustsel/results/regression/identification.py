@@ -1,6 +1,5 @@
 """Find the terms that a factor of the same model leaves unidentified, and say why terms stay."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -8,8 +7,9 @@ import numpy as np
 from ..._design import Design, Spec
 from ..._estimators.regression.refit import RobustFit
 from ..._typing import Array
-from ...exceptions import AliasedColumnWarning, Note, listing
+from ...exceptions import AliasedColumnWarning, Note
 from .notes import robust_notes
+from .remedies import remedy_notes
 
 
 def _columns(spec: Spec, term: int) -> slice:
@@ -61,15 +61,6 @@ def fit_notes(design: Design, fit: RobustFit, gaussian: bool = True) -> tuple[No
             aliased[_columns(spec, factor)] = False
             text += f" beside that factor, which the fit dropped. Consider clustering on {other}."
         notes.append(Note.warn(AliasedColumnWarning, text))
-    if not notes:
-        return robust_notes(design, fit, gaussian)
-    return (*notes, *robust_notes(design, replace(fit, aliased=aliased), gaussian))
-
-
-def adjustment_remarks(confounders: Mapping[str, list[str]]) -> list[str]:
-    return [
-        f"Kept because they predict {name}, and so could confound its effect: {listing(terms, 20)}."
-        if terms
-        else f"No other term was found to predict {name}, so none stays as its confounder."
-        for name, terms in confounders.items()
-    ]
+    remedies = remedy_notes(design, fit) if gaussian else ()
+    fit = replace(fit, aliased=aliased) if notes else fit
+    return (*notes, *robust_notes(design, fit, gaussian), *remedies)

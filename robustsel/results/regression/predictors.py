@@ -27,6 +27,13 @@ def _nested_slopes(spec: Spec) -> Iterator[slice]:
             yield slice(start, stop)
 
 
+def numeric_terms(design: Design) -> list[int]:
+    """The terms that are one numeric variable with more than two values."""
+    spec, factors = design.spec, design.factors
+    single = np.flatnonzero(spec.bounds[1:] - spec.bounds[:-1] == 1).tolist()
+    return [t for t in single if len(spec.terms[t]) == 1 and spec.term_names[t] not in factors]
+
+
 def predictor_distances(design: Design, aliased: Array, active: Array) -> Distances:
     """Measure the rows. ``columns`` lists only the predictors that have a column of their own."""
     spec, X = design.spec, design.X

@@ -94,6 +94,7 @@ class RefittedResults(RobustResults):
             covariance=self._covariance() if self._fit.refitted else None,
             scale=self.scale,
             within=self._within,
+            errors=self._errors,
         )
 
     @property
