@@ -64,3 +64,12 @@ def fit_notes(design: Design, fit: RobustFit, gaussian: bool = True) -> tuple[No
     remedies = remedy_notes(design, fit) if gaussian else ()
     fit = replace(fit, aliased=aliased) if notes else fit
     return (*notes, *robust_notes(design, fit, gaussian), *remedies)
+
+
+def adjustment_remarks(confounders: Mapping[str, list[str]]) -> list[str]:
+    return [
+        f"Kept because they predict {name}, and so could confound its effect: {listing(terms, 20)}."
+        if terms
+        else f"No other term was found to predict {name}, so none stays as its confounder."
+        for name, terms in confounders.items()
+    ]
