@@ -39,9 +39,11 @@ def check_penalty(name: str, value: Any, positive: bool = False) -> float:
     return float(value)
 
 
-def check_share(name: str, value: Any) -> float:
+def check_l1_ratio(value: Any, lam: Any, criterion: str) -> float:
     if not _is_number(value) or not 0 <= value <= 1:
-        raise ValueError(f"{name} must be a number from 0 to 1, not {value!r}.")
+        raise ValueError(f"l1_ratio must be a number from 0 to 1, not {value!r}.")
+    if value == 0 and lam is None and criterion != "cv":
+        raise ValueError("l1_ratio=0 is a ridge, which selects nothing. Tune it by criterion='cv'.")
     return float(value)
 
 

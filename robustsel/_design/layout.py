@@ -38,19 +38,42 @@ def fully_coded(
     return tuple(full)
 
 
-def margins_of(terms: tuple[Term, ...]) -> dict[int, tuple[int, ...]]:
-    """Map each interaction to the model's terms that it contains."""
-    if not terms or len(terms[-1]) == 1:
+def _as_power(term: Term) -> tuple[Node, float]:
+    """Read ``I(x^k)`` and ``I(x * x)`` as a base and its power. Any other variable has power 1."""
+    match term[0]:
+        case ("call", ("name", "I"), (("chain", base, (("^", ("constant", int(power))),)),), ()):
+            return base, power
+        case ("call", ("name", "I"), (("chain", base, rest),), ()) if set(rest) == {("*", base)}:
+            return base, 1 + len(rest)
+    return term[0], 1
+
+
+def _lower_powers(terms: tuple[Term, ...]) -> dict[int, tuple[int, ...]]:
+    if all(term[0][0] == "name" for term in terms):
         return {}
+    powers = {number: _as_power(term) for number, term in enumerate(terms) if len(term) == 1}
+    lower = {
+        number: tuple(k for k, (other, own) in powers.items() if other == base and 0 < own < power)
+        for number, (base, power) in powers.items()
+        if power > 1
+    }
+    return {number: found for number, found in lower.items() if found}
+
+
+def margins_of(terms: tuple[Term, ...]) -> dict[int, tuple[int, ...]]:
+    """Map each interaction to the model's terms that it contains, and a power to the lower ones."""
+    margins = _lower_powers(terms)
+    if not terms or len(terms[-1]) == 1:
+        return margins
     numbers = {term: number for number, term in enumerate(terms)}
-    margins = {}
     for number, term in enumerate(terms):
         if 2 ** len(term) < len(terms):
             parts = (part for size in range(1, len(term)) for part in combinations(term, size))
         else:
             parts = (other for other in terms if set(other) < set(term))
-        if found := tuple(numbers[part] for part in parts if part in numbers):
-            margins[number] = found
+        if found := [numbers[part] for part in parts if part in numbers]:
+            found += [lower for part in found for lower in margins.get(part, ())]
+            margins[number] = tuple(dict.fromkeys(found))
     return margins
 
 

@@ -49,10 +49,13 @@ def choose_smallest(resid: Array, h: int, chosen: Array, work: Array) -> float:
 
 
 @kernel
-def _penalty(coef: Array, bounds: Array, weights: Array | None) -> float:
+def _penalty(coef: Array, bounds: Array, weights: Array | None, ridge: Array) -> float:
     if weights is None:
         return 0.0
-    return penalty_value(coef, bounds, weights)
+    total = penalty_value(coef, bounds, weights)
+    for j in range(len(ridge)):
+        total += ridge[j] * coef[j] * coef[j]
+    return total
 
 
 @kernel
@@ -61,6 +64,7 @@ def concentrate(
     h: int,
     bounds: Array,
     weights: Array | None,
+    ridge: Array,
     subsets: Array,
     coefs: Array,
     objectives: Array,
@@ -70,11 +74,12 @@ def concentrate(
     """Advance each start by up to ``max_steps`` fits, in place.
 
     The objective is the sum of the ``h`` smallest squared residuals, plus the lasso penalty if
-    there are ``weights``. A start is its subset of rows or, if that is empty, its coefficients.
+    there are ``weights``, and any ``ridge``. A start is its subset of rows or, if that is empty,
+    its coefficients.
     """
     size, n = len(data) - 1, data.shape[1]
     # numba compiles no branch that the type of ``weights`` rules out, so plain LTS needs no lasso.
-    wide = weights is not None and (2 * size > h or size > 64)
+    wide = weights is not None and (2 * size > h or size > 64 or len(ridge) > 0)
     columns = np.arange(0 if wide else size + 1)
     gram, resid, work = np.zeros((len(columns), len(columns))), np.empty(n), np.empty((3, n))
     current, trial = np.empty(n, np.bool_), np.empty(n, np.bool_)
@@ -89,7 +94,7 @@ def concentrate(
         if members == 0:
             residuals(data, coef, resid)
             objective = choose_smallest(resid, h, chosen, work)
-            objective += _penalty(coef, bounds, weights)
+            objective += _penalty(coef, bounds, weights, ridge)
             members = h
         for step in range(max_steps):
             if update_gram(gram, data, columns, current, chosen) == 0:
@@ -103,7 +108,9 @@ def concentrate(
                     fitted[j] = coef[j]
                 if wide:
                     rounds = 2 if tolerance > 1e-7 else 100
-                    lasso_on_rows(data, chosen, fitted, bounds, scaled, tolerance, rounds, resid)
+                    lasso_on_rows(
+                        data, chosen, fitted, bounds, scaled, ridge, tolerance, rounds, resid
+                    )
                 else:
                     for j in range(size):
                         slope[j] = gram[size, j] - dot(coef, gram[j])
@@ -114,7 +121,9 @@ def concentrate(
                 for j in range(size):
                     coef[j] += stride * (fitted[j] - coef[j])
                 residuals(data, coef, resid)
-                value = choose_smallest(resid, h, trial, work) + _penalty(coef, bounds, weights)
+                value = choose_smallest(resid, h, trial, work) + _penalty(
+                    coef, bounds, weights, ridge
+                )
                 moved = False
                 for i in range(n):
                     moved |= trial[i] != chosen[i]
@@ -128,5 +137,5 @@ def concentrate(
                 coef[j] = fitted[j]
             residuals(data, coef, resid)
             objective = choose_smallest(resid, h, chosen, work)
-            objective += _penalty(coef, bounds, weights)
+            objective += _penalty(coef, bounds, weights, ridge)
         objectives[start] = objective

@@ -134,12 +134,14 @@ def lasso_on_rows(
     coef: Array,
     bounds: Array,
     weights: Array,
+    ridge: Array,
     tolerance: float,
     max_rounds: int,
     resid: Array,
 ) -> bool:
     """Minimise the chosen rows' squared error plus the penalty, from and into ``coef``.
 
+    A ``ridge`` that is not empty adds ``sum_j ridge[j] * coef[j] ** 2``.
     Each round solves on the nonzero blocks and the worst violators, so no Gram matrix of all
     columns is built. ``tolerance`` is relative to the objective. ``resid`` gets every residual.
     """
@@ -200,6 +202,9 @@ def lasso_on_rows(
         add_rows(gram, data, columns[:size], rows[:count], 1.0)
         for a in range(size):
             slope[a], inner[a] = gradient[columns[a]], coef[columns[a]]
+        for a in range(size if len(ridge) else 0):
+            gram[a, a] += ridge[columns[a]]
+            slope[a] -= ridge[columns[a]] * inner[a]
         goal = tolerance * (dot(masked, masked) + penalty_value(coef, bounds, weights)) + 1e-26
         solved = lasso_on_gram(gram, slope, inner, inner_bounds, inner_weights[:blocks], goal)
         for a in range(size):

@@ -9,7 +9,7 @@ from .._design import Design
 from .._estimators.absorbed.pmreg import fit_panel_pmreg
 from .._estimators.inference.double_selection import Adjustment, fit_adjusted
 from .._estimators.pmreg.fit import PMOptions
-from .._options import check_choice, check_flag, check_h, check_penalty, check_seed, check_share
+from .._options import check_choice, check_flag, check_h, check_l1_ratio, check_penalty, check_seed
 from .._parallel import Workers
 from .._typing import Seed
 from ..results.regression.identification import fit_notes
@@ -158,9 +158,7 @@ def pmreg(
     if noise != "auto" and family != "gaussian":
         raise ValueError(f"noise={noise!r} describes Gaussian errors. Leave it out with a family.")
     predicting = criterion == "cv" and lam is None and family == "gaussian"
-    share = 1.0 if l1_ratio is None else check_share("l1_ratio", l1_ratio)
-    if share == 0 and lam is None and criterion != "cv":
-        raise ValueError("l1_ratio=0 is a ridge, which selects nothing. Tune it by criterion='cv'.")
+    share = 1.0 if l1_ratio is None else check_l1_ratio(l1_ratio, lam, criterion)
     options = PMOptions(
         h=check_h(h),
         start=check_choice("start", start, ("auto", "lts", "sparselts")),

@@ -12,7 +12,7 @@ from .._estimators.lts.fit import fit_lts
 from .._estimators.lts.sparse import fit_sparse_lts
 from .._estimators.lts.trimming_size import resolve_h
 from .._estimators.regression.problem import prepare
-from .._options import check_choice, check_flag, check_h, check_penalty, check_seed
+from .._options import check_choice, check_flag, check_h, check_l1_ratio, check_penalty, check_seed
 from .._typing import Seed
 from ..results.regression.identification import fit_notes
 from ..results.regression.inputs import find_sources
@@ -117,6 +117,7 @@ def sparselts(
     *,
     h: float = 0.75,
     lam: float | None = None,
+    l1_ratio: float = 1.0,
     criterion: str = "bic",
     noise: str = "auto",
     keep: Any = None,
@@ -148,6 +149,9 @@ def sparselts(
         Rows in the raw fit, as a count or a share.
     lam : float, optional
         The penalty. Tuned if None.
+    l1_ratio : float
+        The share of the penalty that is lasso. The rest is a ridge, which helps with collinear
+        columns: see :doc:`/lts`.
     criterion : {"bic", "cv"}
         How to tune: by BIC, extended when there are many terms, or by five-fold cross-validation.
     noise, keep, weights, freq_weights, survey_weights, cluster
@@ -174,6 +178,7 @@ def sparselts(
     check_choice("noise", noise, ("auto", "normal"))
     penalty = None if lam is None else check_penalty("lam", lam)
     check_choice("criterion", criterion, ("bic", "cv"))
+    l1_ratio = check_l1_ratio(l1_ratio, lam, criterion)
     design, sampling = sampled_design(
         formula,
         data,
@@ -187,7 +192,12 @@ def sparselts(
     )
     terms = term_numbers("keep", keep, design.spec)
     setup = Setup(
-        terms, check_flag("standardize", standardize), check_seed(rng), sampling, noise=noise
+        terms,
+        check_flag("standardize", standardize),
+        check_seed(rng),
+        sampling,
+        noise=noise,
+        l1_ratio=l1_ratio,
     )
     with running("sparselts", n_jobs, progress) as workers:
         model = setup.regression(design)

@@ -54,7 +54,8 @@ def restarted(trimming: Trimming, coefs: Array, rng: np.random.Generator) -> Arr
         data=problem.data[np.append(columns, problem.size)],
         bounds=np.append(0, problem.sizes[blocks].cumsum()),
     )
-    trimming = replace(trimming, problem=narrowed, weights=trimming.weights[blocks])
+    ridge = trimming.ridge[columns] if len(trimming.ridge) else trimming.ridge
+    trimming = replace(trimming, problem=narrowed, weights=trimming.weights[blocks], ridge=ridge)
     trials = Starts.from_coefs(candidates.coefs.take(columns, 1), problem.n)
     best, left = None, patience
     for _ in range(4 * patience):

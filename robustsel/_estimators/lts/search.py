@@ -5,7 +5,7 @@ ever larger samples, and the last few are polished by exchanging rows.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -59,17 +59,20 @@ class Starts:
 
 @dataclass(frozen=True)
 class Trimming:
-    """One trimmed objective: ``h`` rows of ``problem``, with lasso ``weights`` or none."""
+    """A trimmed objective: ``h`` rows of ``problem``, with any lasso ``weights`` and ``ridge``."""
 
     problem: Problem
     h: int
     weights: Array
     workers: Workers
+    ridge: Array = field(default_factory=lambda: NO_PENALTY)
 
     def on_sample(self, count: int) -> "Trimming":
         sample = self.problem.sample(count)
         h = max(1, round(self.h * sample.n / self.problem.n))
-        return Trimming(sample, h, self.weights * (h / self.h), self.workers)
+        return Trimming(
+            sample, h, self.weights * (h / self.h), self.workers, self.ridge * (h / self.h)
+        )
 
     @property
     def step_seconds(self) -> float:
@@ -92,8 +95,8 @@ class Trimming:
         def run(piece: int) -> None:
             rows = slice(piece * count // pieces, (piece + 1) * count // pieces)
             concentrate(
-                self.problem.data, self.h, self.problem.bounds, weights, starts.subsets[rows],
-                starts.coefs[rows], starts.objectives[rows], burst, tolerance,
+                self.problem.data, self.h, self.problem.bounds, weights, self.ridge,
+                starts.subsets[rows], starts.coefs[rows], starts.objectives[rows], burst, tolerance,
             )  # fmt: skip
 
         for _ in range(max(1, steps // burst)):

@@ -16,7 +16,7 @@ from ..regression.problem import Problem
 from ..regression.refit import RobustFit, least_squares, robust_fit
 from .fit import RawFit, raw_fit
 from .restarts import restarted
-from .search import Trimming, explore, refine, usual_effort
+from .search import NO_PENALTY, Trimming, explore, refine, usual_effort
 
 _PATH_LENGTH = 40
 
@@ -30,15 +30,22 @@ class LassoPath:
     scores: Array
 
 
+def _penalties(problem: Problem, total: float) -> tuple[Array, Array]:
+    """The lasso's weights and the ridge's, for ``lam`` times the number of rows."""
+    share = problem.l1_ratio
+    ridge = (1 - share) * total * problem.ridge if share < 1 else NO_PENALTY
+    return share * total * problem.penalty, ridge
+
+
 def _lassos(
     problem: Problem, kept: Array, lams: Array, coef: Array
 ) -> Iterator[tuple[Array, Array, bool]]:
     """Yield the coefficients, residuals and convergence at each penalty, warm-started."""
     coef, resid = coef.copy(), np.empty(problem.n)
     for lam in lams:
-        weights = lam * np.count_nonzero(kept) * problem.penalty
+        weights, ridge = _penalties(problem, lam * int(np.count_nonzero(kept)))
         converged = lasso_on_rows(
-            problem.data, kept, coef, problem.bounds, weights, 1e-20, 200, resid
+            problem.data, kept, coef, problem.bounds, weights, ridge, 1e-20, 200, resid
         )
         yield coef, resid, converged
 
@@ -60,6 +67,7 @@ def _grid(problem: Problem, partition: Partition) -> Array:
         root = least_squares(problem, np.arange(problem.size), kept)[1]
         lowest *= 0.3 / np.sqrt(rows * np.sum(root**2))
     highest = 2.000001 * np.max(gradient[priced] / problem.penalty[priced]) / rows
+    highest /= max(problem.l1_ratio, 0.01)
     return np.geomspace(max(highest, 20 * lowest), lowest, _PATH_LENGTH)
 
 
@@ -82,7 +90,8 @@ def lasso_path(
             resid[kept] @ resid[kept] / variance + prices[problem.block_norms(coef) > 0].sum()
         )
         workers.tick("tuning")
-        if not partition.blocks.all() and np.count_nonzero(coef) > 0.6 * rows:
+        crowded = not partition.blocks.all() and np.count_nonzero(coef) > 0.6 * rows
+        if crowded and problem.l1_ratio == 1:
             break
     lams, best = lams[: len(coefs)], int(np.argmin(scores))
     if criterion == "cv":
@@ -119,7 +128,8 @@ def fit_sparse_lts(
         assert partition is not None
         path, best = lasso_path(problem, partition, criterion, default_rng(seed), workers)
         lam = float(path.lams[best])
-    trimming = Trimming(problem, h, h * lam * problem.penalty, workers)
+    weights, ridge = _penalties(problem, h * lam)
+    trimming = Trimming(problem, h, weights, workers, ridge)
     rng = default_rng(seed)
     explored = explore(trimming, rng, effort)
     known = [] if partition is None else [partition.coef]

@@ -33,7 +33,7 @@ def beyond_valley(values: Array, flagged: Array, resolution: float) -> Array | N
     return values > 0.5 * (ordered[cut] + ordered[cut + 1]) if evidence > 0 else None
 
 
-def _detached_groups(response: Array, flagged: Array, scale: float) -> list[Array]:
+def detached_groups(response: Array, flagged: Array, scale: float) -> list[Array]:
     """List the modes beyond a valley, at either end of the responses."""
     ends = (response, -response) if np.count_nonzero(flagged) > 1 else ()
     groups = (beyond_valley(values, flagged, scale) for values in ends)
@@ -46,7 +46,7 @@ def detached_outliers(
     """Return the detached rows that the others' noise model rejects, and the partition with it."""
     problem = model.problem
     scale = math.sqrt(gaussian.rss / max(gaussian.df, 1)) + problem.floor
-    groups = _detached_groups(problem.data[-1], ~gaussian.kept, scale)
+    groups = detached_groups(problem.data[-1], ~gaussian.kept, scale)
     while groups:
         detached = np.logical_or.reduce(groups)
         if np.count_nonzero(~detached) < model.fewest:

@@ -17,10 +17,11 @@ from ..regression.problem import Problem
 from ..regression.selection import select_terms
 from .common_shift import MOST_ROWS, shifted_groups
 from .covariates import Covariates, spread_covariates
-from .gaps import detached_outliers
+from .curves import with_spline
+from .gaps import detached_groups, detached_outliers
 from .moves import AMPLE_DF, moves
 from .noise import ErrorModel, choose_error_model
-from .partition import Partition, Reweighting
+from .partition import Partition, Reweighting, fixed_partition
 from .score import score
 
 # Candidates compete on the smaller sample, and the noise model's parts are chosen on the larger.
@@ -41,10 +42,19 @@ def _key(kept: Array, blocks: Array) -> bytes:
     return kept.tobytes() + blocks.tobytes()
 
 
-def _at_stake(one: Partition, other: Partition) -> int:
-    """A few further flags put nothing at stake, but an exchange does, or a quarter of the rows."""
-    own, others = np.count_nonzero(other.kept > one.kept), np.count_nonzero(other.kept < one.kept)
-    return int(max(own, others) if 4 * max(own, others) > len(one.kept) else min(own, others))
+def _at_stake(best: Partition, other: Partition, lead: float) -> int:
+    """Count the rows in dispute with a partition that scores worse by ``lead``.
+
+    A few further flags put nothing at stake, but an exchange does, or a quarter of the rows.
+    """
+    n, root = len(best.kept), math.sqrt(max(best.df, 1))
+    own, others = (
+        int(np.count_nonzero(rows)) for rows in (other.kept > best.kept, other.kept < best.kept)
+    )
+    # The scores of two separate groups of rows differ by chance, with a standard error of 2 * root.
+    if lead > 2 + root * (4 if 5 * min(own, others) > n else 1):
+        return 0
+    return max(own, others) if 4 * max(own, others) > n else min(own, others)
 
 
 class _Search:
@@ -173,9 +183,29 @@ class _Search:
                     self._visit(other.kept, np.ones_like(other.blocks), False, other.noise)
             ranked = self._ranked(list(self.found.values()))
         best, *others = ranked
-        margin = 2 + math.sqrt(max(best.df, 1))  # about one standard error of a score
-        close = [o for o in others if not o.capped and self._score(o) < self._score(best) + margin]
-        return replace(best, disputed=max((_at_stake(best, other) for other in close), default=0))
+        stakes = (
+            _at_stake(best, o, self._score(o) - self._score(best)) for o in others if not o.capped
+        )
+        return replace(best, disputed=max(stakes, default=0))
+
+
+def _along_curve(problem: Problem, best: Partition, workers: Workers) -> Partition:
+    """Take back the flagged rows that a missed curve explains, if that scores better."""
+    if not problem.noisy or (curved := with_spline(problem, best)) is None:
+        return best
+    start = (
+        best.kept,
+        np.ones(len(curved.terms), bool) if problem.narrow else np.append(best.blocks, True),
+    )
+    found = _Search(curved, False, workers).run([start], None, True)
+    scale = math.sqrt(best.rss / best.df) + problem.floor
+    detached = detached_groups(problem.data[-1], ~best.kept, scale)
+    readmitted = found.kept & ~best.kept
+    if any(readmitted[rows].any() for rows in detached) or score(curved, found) > score(
+        problem, best
+    ):
+        return best
+    return replace(fixed_partition(problem, found.kept | best.kept, best.blocks), gaussian=False)
 
 
 def best_partition(
@@ -213,4 +243,4 @@ def best_partition(
         )
         search = _Search(stage, select, workers)
         best = search.run([(kept, best.blocks)], sources, noisy)
-    return replace(best, disputed=disputed)
+    return replace(_along_curve(problem, best, workers), disputed=disputed)

@@ -34,7 +34,7 @@ class Regression:
     cluster, numbered from 0, in each way of clustering. ``survey_weights`` have no say in which
     rows are outliers, and ``prepare`` leaves them out. ``absorbed`` holds the codes of fixed
     effects, which only the estimators in ``absorbed`` read. Unless ``noisy``, the errors are taken
-    to be Gaussian of one variance.
+    to be Gaussian of one variance. ``l1_ratio`` is the lasso's share of sparse LTS's penalty.
     """
 
     X: Array
@@ -51,6 +51,7 @@ class Regression:
     survey_weights: Array | None = None
     absorbed: Sequence[Array] = ()
     noisy: bool = True
+    l1_ratio: float = 1.0
 
     def take(self, rows: Array) -> "Regression":
         """The same model on some of the rows, which may repeat."""
@@ -98,6 +99,7 @@ class Problem:
     counts: Array | None
     noisy: bool
     standardize: bool
+    l1_ratio: float
     price_factor: float = 1.0
 
     @property
@@ -133,15 +135,16 @@ class Problem:
         """The squared score that each block must earn: ``log n`` a column, more among many."""
         per_column = math.log(max(self.n, 3))
         candidates = max(1, int(np.count_nonzero(self.penalty)))
-        crowding = max(0.0, 2 * math.log(candidates) - per_column)
-        prices = self.sizes * per_column + crowding + 1.0
+        # The best of p needless columns earns about 2 log p (Foster and George, 1994).
+        crowding = max(0.0, 2 * math.log(candidates) + 1 - per_column)
+        prices = self.sizes * per_column + crowding
         if (several := self.sizes > 1).any():
             from scipy.special import fdtrc, fdtri
 
             # A price for each column would drop a factor of many levels on overwhelming evidence,
             # so a p-value a hundredth of what one column needs is always enough.
             df, sizes = max(self.n - self.size, self.n // 2, 1), self.sizes[several]
-            level = fdtrc(1, df, per_column + crowding + 1.0) / 100
+            level = fdtrc(1, df, per_column + crowding) / 100
             prices[several] = np.minimum(prices[several], sizes * fdtri(sizes, df, 1 - level))
         return np.where(self.penalty > 0, prices * self.price_factor, 0.0)
 
@@ -318,6 +321,7 @@ def prepare(model: Regression) -> Problem:
         clusters=model.clusters,
         counts=model.counts,
         noisy=model.noisy,
+        l1_ratio=model.l1_ratio,
         standardize=model.standardize,
     )
 
@@ -360,19 +364,19 @@ def _orthonormalize(
 ) -> tuple[BlockChange, ...]:
     """Give each multi-column term a basis that does not depend on its coding, in place.
 
-    When standardising, an interaction is also made orthogonal to the terms within it.
+    When standardising, an interaction or a power is also made orthogonal to the terms within it.
     """
     margins = model.margins if model.standardize else {}
     several = np.flatnonzero(model.bounds[1:] - model.bounds[:-1] > 1).tolist()
     changes = []
-    for term in sorted({*several, *margins}):
+    for term in sorted({*several, *margins}, key=lambda term: (len(margins.get(term, ())), term)):
         spans = [np.arange(*model.bounds[t : t + 2]) for t in (*margins.get(term, ()), term)]
         columns = np.concatenate([np.arange(int(model.intercept)), *spans])
         columns = columns[~aliased[columns]]
         piece = bounded[columns]
         gram = piece @ piece.T
         independent = ~dependent_columns(gram)
-        own = columns >= model.bounds[term]
+        own = (columns >= model.bounds[term]) & (columns < model.bounds[term + 1])
         aliased[columns[own & ~independent]] = True
         if not (own & independent).any():
             continue

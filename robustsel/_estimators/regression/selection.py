@@ -7,6 +7,7 @@ from ..._kernels.stepwise import stepwise
 from ..._typing import Array
 from .problem import Problem
 
+_SPARE_SHARE = 1.5
 _UNRELATED = np.empty((0, 2), np.int64)
 
 
@@ -91,4 +92,8 @@ def select_terms(
         count = min(len(gain), max(4, min(rows // 8, 8 + int(np.count_nonzero(best)))))
         trial = best.copy()
         trial[gain.argpartition(-count)[-count:]] = True
+    if thorough and rows > _SPARE_SHARE * problem.size:
+        # Collinear columns can be needed together, though none helps alone.
+        chosen, value = _pruned(problem, kept, np.ones(len(sizes), bool), prices)
+        best = chosen if value < lowest - 1e-9 else best
     return problem.with_margins(best)

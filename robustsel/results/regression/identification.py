@@ -1,5 +1,6 @@
 """Find the terms that a factor of the same model leaves unidentified, and say why terms stay."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from ..._design import Design, Spec
 from ..._estimators.regression.refit import RobustFit
 from ..._typing import Array
-from ...exceptions import AliasedColumnWarning, Note
+from ...exceptions import AliasedColumnWarning, Note, listing
 from .notes import robust_notes
 from .remedies import remedy_notes
 

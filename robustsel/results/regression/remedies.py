@@ -12,6 +12,7 @@ from .prediction import linear_predictor
 from .predictors import numeric_terms
 
 _MANY, _NOTABLE, _FEWEST_FLAGS, _ONE_SIDED = 0.1, 0.02, 6, 0.9
+_CURVED = 0.04  # of the residual variance; a slighter curve is not worth a spline
 _SAMPLE_ROWS, _MOST_TERMS, _FEWEST_ROWS = 2000, 100, 20
 
 
@@ -32,8 +33,8 @@ def _flag_patterns(design: Design, flagged: Array, resid: Array, y: Array) -> li
     name, count, notes = design.spec.response_names[0], int(np.count_nonzero(flagged)), []
     if count > _MANY * len(flagged):
         text = (
-            f"{count / len(flagged):.0%} of the rows are flagged. If so many cannot be errors, they "
-            "may be a subgroup: look for a missing term, or fit them separately."
+            f"{count / len(flagged):.0%} of the rows are flagged. If so many cannot be errors, "
+            "they may be a subgroup: look for a missing term, or fit them separately."
         )
         notes.append(Note(text))
     if censoring := _censoring(name, y, flagged):
@@ -66,13 +67,13 @@ def remedy_notes(design: Design, fit: RobustFit) -> list[Note]:
         if terms and (end := crowded_end(numbers, flagged)):
             name = spec.term_names[terms[end[0]]]
             text = (
-                f"The flagged rows lie mostly at {'high' if end[1] else 'low'} values of {name}. If "
-                f"those values are right, its effect may bend there: try ns({name}, 3) or a log."
+                f"The flagged rows lie mostly at {'high' if end[1] else 'low'} values of {name}. "
+                f"If those values are right, its effect may bend there: try ns({name}, 3) or a log."
             )
             notes.append(Note(text))
     if design.weights is not None:
         resid = resid * np.sqrt(design.weights[rows])
-    if terms and (k := strongest_curve(numbers[:, ~flagged], resid[~flagged])) is not None:
+    if terms and (k := strongest_curve(numbers[:, ~flagged], resid[~flagged], _CURVED)) is not None:
         name = spec.term_names[terms[k]]
         text = (
             f"The residuals curve in {name}, so a straight line misses its effect. Try a spline, "

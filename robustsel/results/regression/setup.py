@@ -28,6 +28,7 @@ class Setup:
     adjustment: Adjustment | None = None
     unidentified: tuple[int, ...] = ()
     noise: str = "auto"
+    l1_ratio: float = 1.0
 
     def relatives(self, design: Design) -> dict[int, tuple[int, ...]]:
         """The terms whose confounders are sought, each with the terms that share its columns."""
@@ -51,5 +52,6 @@ class Setup:
             survey_weights=self.sampling.survey_weights,
             absorbed=[codes for _, codes in design.absorbed],
             noisy=self.noise == "auto",
+            l1_ratio=self.l1_ratio,
         )
         return blank_terms(model, self.unidentified)

@@ -96,7 +96,8 @@ class SparseLTSResults(RobustResults):
     @property
     def tuning(self) -> dict[str, Any]:
         criterion = {"criterion": self._criterion} if self._tuned else {}
-        return {"h": self._fit.h, "lam": self._lam, **criterion}
+        share = {"l1_ratio": self._setup.l1_ratio} if self._setup.l1_ratio < 1 else {}
+        return {"h": self._fit.h, "lam": self._lam, **share, **criterion}
 
     @property
     def _sampling(self) -> Sampling:

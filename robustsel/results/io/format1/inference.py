@@ -30,6 +30,7 @@ def _setup(state: dict[str, Any]) -> Stored:
         "adjustment": None,
         "unidentified": (),
         "noise": "normal",
+        "l1_ratio": 1.0,
     }
     return Stored("Setup", state | added)
 
