@@ -16,9 +16,9 @@ DEPARTURE_PRICE, SMALL_SAMPLE_PRICE = 2.0, 400.0
 _MOST_COVARIATES = 6
 _ROWS_PER_PARAMETER = 10
 _STEPS = 25
-# Tails are at most a little heavier than the exponential's, which has delta = 1/2: a heavier one
+# Tails are at most as heavy as the exponential's, which has delta = 1/2, since a heavier one
 # could explain gross errors. The other limits bound the likelihood at a heap of ties.
-HEAVIEST_TAIL, _MOST_SHIFT, _MOST_SKEW = 0.45, 5.0, 3.0
+HEAVIEST_TAIL, _MOST_SHIFT, _MOST_SKEW = 0.5, 4.0, 1.2
 _NONE = np.empty(0, np.int64)
 
 

@@ -132,10 +132,11 @@ class Reweighting:
                 roots, scores[:] = _UNWEIGHTED, errors**2 / max(rss / max(df, 1), floor**2)
             else:
                 gaussian_scores(errors, kept, rss, df, floor, scores)
+            judged = scores
             if detached is not None and noise:
-                scores[detached] = np.inf
+                judged = np.where(detached, np.inf, scores)
             readmit = round_ < _FREE_ROUNDS
-            moved, held = apply_cutoff(scores, leverage, typical, readmit, proposed, waiting)
+            moved, held = apply_cutoff(judged, leverage, typical, readmit, proposed, waiting)
             if held > _FEW_WAITING and size > 4 * _FEW_WAITING:
                 self._move_unrelated(root, waiting, kept, proposed)
             capped = int(np.count_nonzero(proposed)) < self.fewest

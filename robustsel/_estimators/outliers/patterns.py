@@ -6,14 +6,14 @@ import numpy as np
 
 from ..._typing import Array
 
+_LEAST_SHARE = 0.04  # of the residual variance; a slighter curve is not worth a spline
 _END_SHARE, _AT_END = 0.2, 0.8
 _DIVERGENCE = (_AT_END - _END_SHARE) * math.log(_AT_END / _END_SHARE)  # Kullback-Leibler
 
 
-def strongest_curve(numbers: Array, resid: Array, least_share: float) -> int | None:
+def strongest_curve(numbers: Array, resid: Array) -> int | None:
     """Find the line of ``numbers`` along which the residuals curve most, if they clearly do.
 
-    The curve must explain ``least_share`` of their variance.
     Each square gets a sandwich t test, so that unequal spread is not taken for a curve.
     """
     count, n = numbers.shape
@@ -31,7 +31,7 @@ def strongest_curve(numbers: Array, resid: Array, least_share: float) -> int | N
     # The price of a term among so many, and as much again as one term costs.
     clear = along > (squares @ resid**2) * 2 * math.log(count * n)
     best = int((shares * clear).round(9).argmax())
-    return best if clear[best] and shares[best] > least_share else None
+    return best if clear[best] and shares[best] > _LEAST_SHARE else None
 
 
 def crowded_end(numbers: Array, flagged: Array) -> tuple[int, bool] | None:

@@ -18,7 +18,7 @@ from ..regression.selection import select_terms
 from .common_shift import MOST_ROWS, shifted_groups
 from .covariates import Covariates, spread_covariates
 from .curves import with_spline
-from .gaps import detached_groups, detached_outliers
+from .gaps import detached_outliers
 from .moves import AMPLE_DF, moves
 from .noise import ErrorModel, choose_error_model
 from .partition import Partition, Reweighting, fixed_partition
@@ -197,13 +197,10 @@ def _along_curve(problem: Problem, best: Partition, workers: Workers) -> Partiti
         best.kept,
         np.ones(len(curved.terms), bool) if problem.narrow else np.append(best.blocks, True),
     )
-    found = _Search(curved, False, workers).run([start], None, True)
-    scale = math.sqrt(best.rss / best.df) + problem.floor
-    detached = detached_groups(problem.data[-1], ~best.kept, scale)
-    readmitted = found.kept & ~best.kept
-    if any(readmitted[rows].any() for rows in detached) or score(curved, found) > score(
-        problem, best
-    ):
+    found = _Search(curved, False, workers).run(
+        [start, (np.ones(problem.n, bool), start[1])], None, True
+    )
+    if found.capped or (score(curved, found) > score(problem, best) and not best.capped):
         return best
     return replace(fixed_partition(problem, found.kept | best.kept, best.blocks), gaussian=False)
 

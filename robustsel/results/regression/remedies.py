@@ -12,7 +12,6 @@ from .prediction import linear_predictor
 from .predictors import numeric_terms
 
 _MANY, _NOTABLE, _FEWEST_FLAGS, _ONE_SIDED = 0.1, 0.02, 6, 0.9
-_CURVED = 0.04  # of the residual variance; a slighter curve is not worth a spline
 _SAMPLE_ROWS, _MOST_TERMS, _FEWEST_ROWS = 2000, 100, 20
 
 
@@ -73,7 +72,7 @@ def remedy_notes(design: Design, fit: RobustFit) -> list[Note]:
             notes.append(Note(text))
     if design.weights is not None:
         resid = resid * np.sqrt(design.weights[rows])
-    if terms and (k := strongest_curve(numbers[:, ~flagged], resid[~flagged], _CURVED)) is not None:
+    if terms and (k := strongest_curve(numbers[:, ~flagged], resid[~flagged])) is not None:
         name = spec.term_names[terms[k]]
         text = (
             f"The residuals curve in {name}, so a straight line misses its effect. Try a spline, "
