@@ -68,6 +68,7 @@ class ErrorDistribution:
     unit: Array
     knots: Array
     reach: float
+    parameters: int
 
     @property
     def numbers(self) -> list[int]:
@@ -125,4 +126,5 @@ def fit_distribution(
         unit=unit,
         knots=covariates.knots,
         reach=covariates.reach,
+        parameters=model.parameters,
     )

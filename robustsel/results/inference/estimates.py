@@ -223,6 +223,7 @@ class Inference:
             se_obs=pd.Series(np.sqrt(variances + noise), mean.index, name="se_obs"),
             df=self._df,
             shape=None if self.errors is None else self.errors.shape,
+            obs_df=None if self.errors is None else self.errors.interval_df(self._df),
         )
 
     def _mean_variances(self, X: Array, newdata: Any) -> Array:

@@ -68,6 +68,8 @@ class Prediction:
         Degrees of freedom of the intervals.
     shape : optional
         The fitted shape of the errors, if it is not normal. Prediction intervals follow it.
+    obs_df : float, optional
+        Degrees of freedom of the prediction intervals, which are fewer under a fitted spread.
     """
 
     predicted_mean: pd.Series
@@ -75,13 +77,17 @@ class Prediction:
     se_obs: pd.Series
     df: float
     shape: Shape | None = field(default=None, kw_only=True)
+    obs_df: float | None = field(default=None, kw_only=True)
 
     def conf_int(self, obs: bool = False, alpha: float = 0.05) -> pd.DataFrame:
         """Intervals for the mean, or with ``obs`` for a new response, in columns 0 and 1."""
         mean, shape = self.predicted_mean, self.shape
-        if not obs or shape is None:
-            return t_interval(mean, self.se_obs if obs else self.se_mean, self.df, alpha)
-        scores = t_interval(pd.Series([0.0]), pd.Series([1.0]), self.df, alpha).to_numpy()
+        if not obs:
+            return t_interval(mean, self.se_mean, self.df, alpha)
+        df = self.obs_df or self.df
+        if shape is None:
+            return t_interval(mean, self.se_obs, df, alpha)
+        scores = t_quantile(alpha, df) * np.array([-1.0, 1.0])
         errors = self.se_mean.to_numpy()[:, None]
         spreads = np.sqrt(self.se_obs.to_numpy()[:, None] ** 2 - errors**2) / shape.root_mean_square
         # Each side of the median is widened for the error in the mean, as a t interval is.

@@ -94,7 +94,7 @@ class Errors:
             return None
         kept, groups = ~self.fit.flagged, range(len(self._terms[1]))
         return fit_distribution(
-            (self.resid * self._roots)[kept],
+            (self.resid * self._roots)[kept] / np.sqrt(self.fit.trimming),
             self._numbers(self.design.X, self.fitted).compress(kept, axis=1),
             [self._factor(group)[1][kept] for group in groups],
             min(self.fit.df_resid, int(kept.sum())),
@@ -104,6 +104,11 @@ class Errors:
     @property
     def shape(self) -> Shape | None:
         return None if self._distribution is None else self._distribution.shape
+
+    def interval_df(self, df: float) -> float:
+        """A spread that is fitted with further parameters rests on fewer rows at any one point."""
+        found = self._distribution
+        return df if found is None else max(df / (1 + 2 * found.parameters), min(df, 4.0))
 
     def _spreads(self, X: Array, fitted: Array) -> Array:
         """The spread at weight 1 of rows with this design; NaN where a needed value is missing."""
