@@ -21,6 +21,7 @@ from .ties import Ties, find_ties
 _WILD_CELL, _ABSURD_CELL = 100.0, 1e10  # in robust standard deviations
 _ROWS_PER_COLUMN, AMPLE_ROWS_PER_COLUMN = 2.5, 3.5
 _ALWAYS_NARROW = 10
+TERM_MARGIN = 0.5  # beyond BIC's price; see benchmarks/flag_constants.py
 
 
 @dataclass(frozen=True)
@@ -136,7 +137,7 @@ class Problem:
         per_column = math.log(max(self.n, 3))
         candidates = max(1, int(np.count_nonzero(self.penalty)))
         # The best of p needless columns earns about 2 log p (Foster and George, 1994).
-        crowding = max(0.0, 2 * math.log(candidates) + 1 - per_column)
+        crowding = max(TERM_MARGIN, 2 * math.log(candidates) + 1 - per_column)
         prices = self.sizes * per_column + crowding
         if (several := self.sizes > 1).any():
             from scipy.special import fdtrc, fdtri
