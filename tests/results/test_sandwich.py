@@ -11,7 +11,10 @@ import statsmodels.formula.api as smf
 from joblib import parallel_config
 
 import robustsel as rs
+from robustsel._estimators.inference.doubtful import with_doubtful_rows
 from robustsel._estimators.inference.meat import hac_meat
+from robustsel._estimators.inference.sampling import Sampling
+from robustsel._estimators.inference.sandwich import Covariance, least_squares_scores
 
 STORED = json.loads((Path(__file__).parents[1] / "reference" / "sandwich.json").read_text())
 PANEL = pd.DataFrame(STORED["data"])
@@ -67,6 +70,19 @@ def test_flagging_widens_the_sandwich_of_the_kept_rows():
     plain = smf.ols("y ~ x + z", kept).fit(cov_type="cluster", cov_kwds={"groups": kept.school})
     ratio = fit.bse / plain.bse
     assert 1 < ratio.min() == pytest.approx(ratio.max()) and ratio.max() < 1.15
+
+
+def test_a_doubtful_flag_adds_its_own_move_and_a_gross_one_nothing():
+    rng = np.random.default_rng(0)
+    X, y, kept = np.c_[np.ones(50), rng.normal(size=50)], rng.normal(size=50), np.arange(50) > 1
+    y[:2] = 1e200, 1.0
+    without, having = (np.linalg.lstsq(X[first:], y[first:])[0] for first in (2, 1))
+    resid = y - X @ without
+    root = least_squares_scores(X[kept], resid[kept], None, True).root
+    nothing = Covariance(root=root, meat=np.zeros((2, 2)), df=46)
+    added = with_doubtful_rows(nothing, X, resid, kept, None, Sampling()).of(np.eye(2))
+    # Once as a bias, and once as the noise of the row.
+    np.testing.assert_allclose(added, 2 * np.outer(having - without, having - without))
 
 
 def test_a_flagged_row_keeps_its_place_in_time():

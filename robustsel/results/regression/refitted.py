@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..._estimators.absorbed.repeats import PanelProcedure, PanelStressTest
+from ..._estimators.inference.doubtful import with_doubtful_rows
 from ..._estimators.inference.sampling import Sampling
 from ..._estimators.inference.sandwich import Covariance, estimate_covariance, least_squares_scores
 from ..._estimators.resampling.procedure import Procedure
@@ -76,7 +77,7 @@ class RefittedResults(RobustResults):
             return self._within.covariance(self._resid, self._setup.sampling, fit)
         weights = None if self._final_weights is None else self._final_weights[kept]
         X = design.X[np.ix_(kept, fit.active)]
-        return estimate_covariance(
+        covariance = estimate_covariance(
             least_squares_scores(X, self._resid[kept], weights, design.spec.intercept),
             self._setup.sampling,
             kept,
@@ -84,6 +85,10 @@ class RefittedResults(RobustResults):
             df_resid=fit.df_resid,
             trimming=fit.trimming,
         )
+        if fit.gaussian or kept.all() or self._sampling.cov_type == "nonrobust":
+            return covariance
+        X = design.X[:, fit.active]
+        return with_doubtful_rows(covariance, X, self._resid, kept, design.weights, self._sampling)
 
     @cached_property
     def _inference(self) -> Inference:
