@@ -1,6 +1,6 @@
-"""Measure elemcov's errors beside its peers', and with wild rows.
+"""Measure elemcov's errors beside its peers' on the paper's design.
 
-    python benchmarks/covariance_accuracy.py [published sparse robust] [--sizes 200 400] [--runs 10]
+    python benchmarks/covariance_accuracy.py [published sparse] [--sizes 200 400] [--runs 10]
 
 Every method is tuned from the data alone. Thresholding is the hard rule of Bickel and Levina, with
 its level chosen by five-fold cross-validation in Frobenius norm.
@@ -58,51 +58,12 @@ def beside_peers(p, runs, common):
     show(f"Mean errors, n = 100, p = {p}, common = {common}, {runs} runs", means)
 
 
-def wild_versions(data, rng):
-    """Spoil the first twentieth of the rows in several ways."""
-    count, p = len(data) // 20, data.shape[1]
-    spread, signs = data.std().to_numpy(), rng.choice([-1, 1], p)
-    rows = data.to_numpy()[:count]
-    versions = {
-        "none": rows,
-        "noise, 5 sd": 5 * spread * rng.normal(size=rows.shape),
-        "cluster, 2 sd": rows + 2 * spread * signs,
-        "all up 5 sd": rows + 5 * spread,
-        "one cell, 10 sd": np.where(
-            np.arange(p) == rng.integers(p, size=(count, 1)), 10 * spread, rows
-        ),
-    }
-    for name, wild in versions.items():
-        yield name, pd.DataFrame(np.vstack([wild, data[count:]]), columns=data.columns), count
-
-
-def with_wild_rows(n, p, common, runs):
-    rows, structure = [], BOTH if common else "sparse"
-    for seed in range(runs):
-        sample = rs.datasets.simulate_covariance(n=n, p=p, common=common, rng=seed)
-        clean = sample.errors(elemcov(sample.data, structure=structure).covariance)["frobenius"]
-        for name, data, count in wild_versions(sample.data, np.random.default_rng([seed, 1])):
-            fit = elemcov(data, structure=structure, robust=True)
-            bad = (np.arange(n) < count) & (name != "none")
-            rows.append({
-                "wild rows": name, "clean": clean,
-                "robust": sample.errors(fit.covariance)["frobenius"],
-                "found": fit.outliers[bad].mean(), "false": fit.outliers[~bad].mean(),
-            })  # fmt: skip
-    means = pd.DataFrame(rows).groupby("wild rows", sort=False).mean().reset_index()
-    means["ratio"] = means["robust"] / means["clean"]
-    show(f"Frobenius error with 5% wild rows, n = {n}, p = {p}, common = {common}", means)
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["published", "sparse", "robust"])
+    parser.add_argument("parts", nargs="*", default=["published", "sparse"])
     parser.add_argument("--sizes", type=int, nargs="+", default=[200, 400])
     parser.add_argument("--runs", type=int, default=10)
     arguments = parser.parse_args()
     for part, common in (("published", 0.5), ("sparse", 0.0)):
         for p in arguments.sizes if part in arguments.parts else ():
             beside_peers(p, arguments.runs, common)
-    if "robust" in arguments.parts:
-        for design in ((100, 200, 0.0), (100, 50, 0.5), (1000, 20, 0.5), (10_000, 10, 0.5)):
-            with_wild_rows(*design, arguments.runs)

@@ -21,16 +21,23 @@ from sklearn.covariance import GraphicalLassoCV, ledoit_wolf
 import robustsel as rs
 
 
+def peer_loss(train, test):
+    return held_out_loss(ledoit_wolf(train)[0], test)
+
+
 def ours(function, train, test, **options):
+    """A graph sets aside columns that others determine, so the peer gets the same columns."""
     fit = function(train, progress=False, n_jobs=1, **options)
-    return -fit.score(test) / train.shape[1] if len(fit.location) == train.shape[1] else np.nan
+    columns = fit.location.index
+    return -fit.score(test) / len(columns) - peer_loss(train[columns], test[columns])
 
 
 def glasso(train, test):
     try:
-        return held_out_loss(GraphicalLassoCV().fit(train).covariance_, test)
+        loss = held_out_loss(GraphicalLassoCV().fit(train).covariance_, test)
     except (FloatingPointError, np.linalg.LinAlgError):
         return np.nan
+    return loss - peer_loss(train, test)
 
 
 METHODS = {
@@ -45,8 +52,8 @@ def scored(name, methods, splits):
     data, rows = load(name), []
     for seed in range(splits):
         train, test = halves(data, seed)
-        base = held_out_loss(ledoit_wolf(train)[0], test)
-        rows.append({"Ledoit-Wolf": base} | {m: METHODS[m](train, test) - base for m in methods})
+        base = peer_loss(train, test)
+        rows.append({"Ledoit-Wolf": base} | {m: METHODS[m](train, test) for m in methods})
     means = pd.DataFrame(rows).mean(skipna=False).round(3).to_dict()
     return {"set": name, "rows": len(train), "columns": train.shape[1], **means}
 

@@ -23,7 +23,7 @@ BOTH = ("sparse", "lowrank")
 
 
 def fitter(data):
-    return partial(rs.elemcov, "~ .", data, structure=BOTH, n_jobs=1, progress=False)
+    return partial(rs.elemcov, "~ .", data, structure=BOTH, robust=False, n_jobs=1, progress=False)
 
 
 def beside_cvxpy(p, seed):

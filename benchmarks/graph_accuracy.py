@@ -1,6 +1,6 @@
 """Measure the errors of latentgraph and dirtygraph, tuned from the data alone.
 
-    python benchmarks/graph_accuracy.py [latent] [few_rows] [sparse] [robust]
+    python benchmarks/graph_accuracy.py [latent] [few_rows] [sparse]
                                         [--sizes 100 500 1000] [--runs 5]
 
 Errors are Frobenius distances from the true precision matrix, averaged over the runs. gglasso's
@@ -54,8 +54,9 @@ def sparse(sizes, runs, d=50, n=400):
             truth = np.linalg.inv(covariance)
             data = pd.DataFrame(draw(covariance, n, generator)).add_prefix("x")
             options = {
-                "l1": {}, "mcp": {"penalty": "mcp"}, "scad": {"penalty": "scad"},
-                "l1, groups": {"groups": groups},
+                "default": {}, "l1": {"penalty": "l1"}, "cv": {"criterion": "cv"},
+                "mcp": {"penalty": "mcp"}, "scad": {"penalty": "scad"},
+                "l1, groups": {"groups": groups, "penalty": "l1"},
                 "mcp, groups": {"groups": groups, "penalty": "mcp"},
             }  # fmt: skip
             fits = {
@@ -74,26 +75,8 @@ def sparse(sizes, runs, d=50, n=400):
     return ["graph", "method"], rows
 
 
-def robust(sizes, runs):
-    rows = []
-    for fit, rank in ((rs.latentgraph, 2), (rs.dirtygraph, 0)):
-        for seed in range(runs):
-            clean, wild = (
-                rs.datasets.simulate_latent(rank=rank, contamination=share, rng=seed)
-                for share in (0, 0.05)
-            )
-            guarded = fit("~ .", wild.data, robust=True, progress=False)
-            base = clean.error(fit("~ .", clean.data, progress=False).precision)
-            rows.append({
-                "fit": fit.__name__, "robust_over_clean": wild.error(guarded.precision) / base,
-                "wild_flagged": guarded.outliers[wild.outliers].mean(),
-                "good_flagged": guarded.outliers[~wild.outliers].mean(),
-            })  # fmt: skip
-    return ["fit"], rows
-
-
 def main():
-    studies = {study.__name__: study for study in (latent, few_rows, sparse, robust)}
+    studies = {study.__name__: study for study in (latent, few_rows, sparse)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", choices=[*studies, []], default=[])
     parser.add_argument("--sizes", nargs="+", type=int, choices=SIZES, default=[100])

@@ -34,7 +34,8 @@ print(fit.summary())
 # %%
 # The flagged quarters are the swings in interest rates of 1980 and 1982, and the fall in prices at
 # the end of 2008. They are real events and no errors, but they say little about ordinary times.
-# With 202 rows for nine columns, cross-validation finds little to shrink.
+# ``robust=True`` leaves out every row that Gaussian data would hardly give. The default leaves out
+# only wild rows, and takes such quarters for the long tails that economic data has.
 #
 # Direct links
 # ------------
@@ -49,6 +50,13 @@ graph.plot()
 # accounting: output is largely their sum, so at a given output, more of one means less of the
 # other. The graph answers "all else equal", which need not be the question you had in mind.
 #
+# How firm are the edges? ``stability`` repeats the fit on resamples of the quarters.
+
+graph.stability(50, progress=False).plot()
+
+# %%
+# The accounting edges are in every resample, while several weak ones come and go.
+#
 # Hidden causes
 # -------------
 # The wine data that scikit-learn ships has 13 measurements of 178 wines from three cultivars. We
@@ -62,10 +70,11 @@ latent.plot()
 
 # %%
 # Two hidden variables take the place of most of the edges, and two is what it takes to tell three
-# groups apart. Are they the cultivars? We score each wine, and ask how much of the scores' variance
-# lies between cultivars.
+# groups apart. Are they the cultivars? The loadings say which measurements each one moves. We score
+# each wine, and ask how much of the scores' variance lies between cultivars.
 
-scores = wines[latent.loadings.index] @ latent.loadings
+print(latent.factor_loadings().round(1))
+scores = latent.factor_scores(wines)
 between = scores.groupby(wines["target"]).transform("mean").var() / scores.var()
 print(between.round(2))
 
@@ -73,6 +82,20 @@ print(between.round(2))
 # Much of it does, though the fit never saw a cultivar. The rest warns against naming a hidden
 # variable too quickly: the fit finds common causes of any kind, and only up to a rotation.
 #
+# To read, or to predict?
+# -----------------------
+# The default criterion keeps only clear edges. Cross-validation keeps whatever makes new rows more
+# likely. To compare them, we fit every other wine and score the rest. We also blank a tenth of the
+# training cells, which leaves few complete rows; the fits use the incomplete ones too.
+
+measures = wines.drop(columns="target")
+train, test = measures[::2], measures[1::2]
+train = train.mask(np.random.default_rng(0).random(train.shape) < 0.1)
+for criterion in ("ebic", "cv"):
+    each = rs.dirtygraph(train, criterion=criterion)
+    print(f"{criterion}: {each.n_edges} edges, mean log-likelihood {each.score(test):.2f}")
+
+# %%
 # More columns than rows
 # ----------------------
 # **The data in this section is simulated.** There are 100 rows of 200 columns. One factor drives
