@@ -1,12 +1,11 @@
 """Accuracy of dirtyreg and dantzig on simulated data, tuned from the data alone.
 
-    python benchmarks/structured_accuracy.py [tasks recovery rate robust] [--runs 20] [--plot FILE]
+    python benchmarks/structured_accuracy.py [tasks recovery rate] [--runs 20] [--plot FILE]
 
 Errors are l2 or Frobenius distances of the slopes from the truth, averaged over the runs.
 """
 
 import argparse
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -125,35 +124,8 @@ def rate(seeds, _):
     show("Dantzig selector, p = 200, s = 5; theory predicts the slope -0.5", rows)
 
 
-def robust(seeds, _):
-    selector = lambda sample, **options: rs.dantzig("y ~ .", sample.data, progress=False, **options)  # noqa: E731
-    designs = {
-        "dirtyreg, task=": (simulate_tasks, dirty),
-        "dirtyreg, cbind": (partial(simulate_tasks, one_design=True), dirty),
-        "dantzig, 100 x 20": (partial(simulate_sparse, p=20), selector),
-        "dantzig, 100 x 200": (simulate_sparse, selector),
-    }
-    rows = []
-    for name, (simulate, fit) in designs.items():
-        runs = []
-        for seed in seeds:
-            clean, bad = simulate(rng=seed), simulate(contamination=0.1, rng=seed)
-            guarded = fit(bad, robust=True)
-            runs.append(
-                {
-                    "plain, clean": clean.error(fit(clean, robust=False).params),
-                    "robust, bad": bad.error(guarded.params),
-                    "found": guarded.outliers[bad.outliers].mean(),
-                    "false flags": guarded.outliers[~bad.outliers].mean(),
-                }
-            )
-        means = pd.DataFrame(runs).mean()
-        rows.append({"design": name, **means, "ratio": means.iloc[1] / means.iloc[0]})
-    show("With 10% bad leverage points", rows)
-
-
 def main():
-    studies = {study.__name__: study for study in (tasks, recovery, rate, robust)}
+    studies = {study.__name__: study for study in (tasks, recovery, rate)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("studies", nargs="*", default=list(studies))
     parser.add_argument("--runs", type=int, default=20)
