@@ -43,6 +43,17 @@ def test_intervals_of_predictions_include_the_effects_uncertainty():
     np.testing.assert_allclose(fit.get_prediction(new).se_mean, expected, rtol=0.01)
 
 
+def test_noise_and_prediction_intervals_follow_the_units_spreads():
+    data = panel(60, 30, spread=0.6)
+    fit = rs.ltsreg(FORMULA, data)
+    assert "unit" in fit.noise.follows
+    own = fit.resid.groupby(data["unit"]).transform("std")
+    assert np.corrcoef(fit.noise.scale, own)[0, 1] > 0.9
+    limits = fit.get_prediction(data).summary_frame()
+    inside = data["y"].between(limits["obs_ci_lower"], limits["obs_ci_upper"])
+    assert inside[own > own.quantile(0.8)].mean() > 0.9
+
+
 def test_the_summary_names_the_factors_and_clusters():
     text = str(rs.pmreg(FORMULA, DATA).summary())
     assert "unit (40), year (6)" in text

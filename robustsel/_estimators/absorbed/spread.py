@@ -135,3 +135,14 @@ def noisy_level_variances(squares: Array, kept: Array, codes: Array, crowded: Ar
     variances = np.ones(len(crowded))
     variances[crowded] = np.where(plausible, np.maximum(spreads, 1.0) ** 2, 1.0)
     return variances
+
+
+def relative_spreads(resid: Array, kept: Array, codes: Array) -> Array | None:
+    """Each level's shrunken spread over the pooled one, or None if the spreads do not differ."""
+    unit = np.abs(resid[kept]).max() or 1.0
+    sums = np.bincount(codes[kept], (resid[kept] / unit) ** 2, codes.max() + 1)
+    dfs = np.maximum(np.bincount(codes, kept) - 1, 0)
+    if (prior := fit_prior(sums, dfs, 1e-9)) is None:
+        return None
+    variances = (prior.df * prior.variance + sums) / (prior.df + dfs)
+    return np.sqrt(variances * dfs.sum() / sums.sum())

@@ -14,6 +14,7 @@ from ..._design.absorbed import Absorbed
 from ..._estimators.absorbed.covariance import within_covariance
 from ..._estimators.absorbed.effects import Projection, connected_sets, project
 from ..._estimators.absorbed.panel import count_effects
+from ..._estimators.absorbed.spread import relative_spreads
 from ..._estimators.inference.sampling import Sampling
 from ..._estimators.inference.sandwich import Covariance
 from ..._estimators.regression.refit import RobustFit
@@ -72,6 +73,26 @@ class FixedEffects:
             values=tuple(v[own] for v, own in zip(self.values, levels, strict=True)),
             apart=tuple((a, b, s[levels[a]], t[levels[b]]) for a, b, s, t in self.apart),
         )
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class SpreadByLevel:
+    """The relative ``spreads`` of the errors in the levels of a ``factor`` with these ``codes``."""
+
+    factor: Absorbed
+    codes: Array
+    spreads: Array
+
+    def of_new(self, newdata: Any, spec: Spec) -> Array:
+        return np.append(self.spreads, np.nan)[self.factor.new_codes(newdata, spec)]
+
+
+def spread_by_level(design: Design, resid: Array, kept: Array) -> SpreadByLevel | None:
+    """Find the largest absorbed factor whose levels differ in spread, if any does."""
+    for factor, codes in sorted(design.absorbed, key=lambda each: -len(each[0].cells)):
+        if (spreads := relative_spreads(resid, kept, codes)) is not None:
+            return SpreadByLevel(factor, codes, spreads)
+    return None
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)

@@ -15,6 +15,7 @@ from ..._typing import Array
 from ...exceptions import DataError, FormulaError, listing
 from ..base import per_row
 from ..summary import one_line
+from .fixed_effects import SpreadByLevel, spread_by_level
 from .predictors import numeric_terms
 
 FITTED = "the fitted value"
@@ -89,12 +90,22 @@ class Errors:
         return 1.0 if self.design.weights is None else np.sqrt(self.design.weights)
 
     @cached_property
+    def _by_level(self) -> SpreadByLevel | None:
+        if self.fit.gaussian or not (self.design.absorbed and self.scale > 0):
+            return None
+        return spread_by_level(self.design, self.resid * self._roots, ~self.fit.flagged)
+
+    @property
+    def _level_spreads(self) -> Array | float:
+        return 1.0 if self._by_level is None else self._by_level.spreads[self._by_level.codes]
+
+    @cached_property
     def _distribution(self) -> ErrorDistribution | None:
         if self.fit.gaussian or not self.scale > 0:
             return None
         kept, groups = ~self.fit.flagged, range(len(self._terms[1]))
         return fit_distribution(
-            (self.resid * self._roots)[kept] / np.sqrt(self.fit.trimming),
+            (self.resid * self._roots / self._level_spreads)[kept] / np.sqrt(self.fit.trimming),
             self._numbers(self.design.X, self.fitted).compress(kept, axis=1),
             [self._factor(group)[1][kept] for group in groups],
             min(self.fit.df_resid, int(kept.sum())),
@@ -125,7 +136,7 @@ class Errors:
 
     @cached_property
     def _own_spreads(self) -> Array:
-        return self._spreads(self.design.X, self.fitted)
+        return self._spreads(self.design.X, self.fitted) * self._level_spreads
 
     @property
     def _to_sd(self) -> float:
@@ -137,6 +148,11 @@ class Errors:
         return self._own_spreads * self._to_sd
 
     def new_standard_deviations(self, newdata: Any, fitted: Array) -> Array:
+        """At weight 1."""
+        found, levels = self._new_within_levels(newdata, fitted), self._by_level
+        return found if levels is None else found * levels.of_new(newdata, self.design.spec)
+
+    def _new_within_levels(self, newdata: Any, fitted: Array) -> Array:
         """At weight 1. Where a dropped term is missing, the spread is fitted again without it."""
         if self._distribution is None:
             return np.full(len(fitted), self.scale)
@@ -148,7 +164,7 @@ class Errors:
         except (FormulaError, DataError):
             found = np.full(len(fitted), np.nan)
         if np.isnan(found).any() and (needed & ~self.active).any():
-            lean = replace(self, offered=self.active).new_standard_deviations(newdata, fitted)
+            lean = replace(self, offered=self.active)._new_within_levels(newdata, fitted)
             found = np.where(np.isnan(found), lean, found)
         return found
 
@@ -191,9 +207,11 @@ class Errors:
 
     @property
     def description(self) -> str:
-        if (found := self._distribution) is None:
+        found, levels = self._distribution, self._by_level
+        if found is None and levels is None:
             return "normal, with one variance"
-        spread = " and ".join(self._spread_phrases(found))
+        phrases = [f"differs by {one_line(levels.factor.name)}"] if levels else []
+        spread = " and ".join(phrases + (self._spread_phrases(found) if found else []))
         if abs(self._skew) > _SKEWED:
             shape = f"skewed to the {'right' if self._skew > 0 else 'left'}"
         elif self.shape is not None and self.shape.standardised_moment(4) > _HEAVY_TAILED:
@@ -207,6 +225,7 @@ class Errors:
         """What was assumed of the good rows' errors: their spread in each row, and their skew."""
         design, found = self.design, self._distribution
         follows = [FITTED] * (found is not None and 0 in found.numbers)
+        follows += [self._by_level.factor.name] if self._by_level else []
         return Noise(
             scale=per_row(
                 self.standard_deviations / self._roots, design.used, design.index, "scale"
