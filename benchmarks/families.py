@@ -71,7 +71,7 @@ def compared(family, kind, share, seed):
         price = np.log(good.sum())
         _TOLD[key] = stepwise(X[good], y[good], terms, family, price, family == "poisson")
     return {
-        "glm": sample.error(sm.GLM(y, X, FAMILIES[family]).fit().params),
+        "glm": sample.error(ours.at(lam=0, mu=1e15).params),
         "told": sample.error(_TOLD[key]),
         "pmreg": sample.error(ours.params),
         "caught": ours.outliers[sample.bad].mean(),

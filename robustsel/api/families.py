@@ -49,6 +49,8 @@ def family_design(
             "Absorbed effects bias a binomial fit when a level has few rows. Where all have many, "
             "write them as terms: 'y ~ x + factor(unit)'."
         )
+    if not design.X.shape[1]:
+        raise FormulaError("With a family, the formula needs a term beside its fixed effects.")
     if reader and design.Y.shape[1] == 2 and (idle := ~design.Y.any(axis=1)).any():
         if idle.all():
             raise DataError("No row has any trials.")

@@ -240,6 +240,8 @@ def test_an_absorbed_level_without_events_changes_no_slope():
     assert "unit has no event in 1 level: 7" in " ".join(note.text for note in fit.notes)
     with pytest.raises(rs.FormulaError, match="factor\\(unit\\)"):
         rs.pmreg("I(y > 3) ~ x0 | unit", data, family="binomial")
+    with pytest.raises(rs.FormulaError, match="needs a term"):
+        rs.pmreg("y ~ 1 | unit", data, family="poisson")
 
 
 @each_family
@@ -266,6 +268,9 @@ def test_terms_are_selected_from_a_table_of_counts():
     table = pd.DataFrame({"a": [0, 1] * 4, "b": [0, 0, 1, 1] * 2, "y": [0] * 4 + [1] * 4})
     table["k"] = [300, 220, 305, 215, 200, 280, 195, 285]
     assert rs.pmreg("y ~ a + b", table, family="binomial", freq_weights="k").selected == ["a"]
+    with pytest.warns(rs.FewRowsWarning):
+        weighted = rs.pmreg("y ~ a + b", table, family="binomial", weights="k", keep=".")
+    assert "freq_weights=" in " ".join(note.text for note in weighted.notes)
 
 
 @each_family

@@ -82,6 +82,18 @@ def _event_notes(outcome: Outcome, estimate: FamilyEstimate) -> list[Note]:
     return [Note.warn(FewRowsWarning, text)]
 
 
+def _weight_notes(design: Design, outcome: Outcome) -> list[Note]:
+    """R's glm reads such weights as numbers of subjects."""
+    weights = design.weights
+    if weights is None or not outcome.binary or (weights != weights.round()).any():
+        return []
+    text = (
+        "weights= is read as relative precisions, so each row counts as one subject. If the weights "
+        "are numbers of subjects, pass them as freq_weights=."
+    )
+    return [Note(text)] if weights.max() > 1 else []
+
+
 def family_notes(design: Design, outcome: Outcome, estimate: FamilyEstimate) -> tuple[Note, ...]:
     shared = fit_notes(design, estimate.fit, gaussian=False)
     if outcome.total > 2 * len(outcome.y):  # a table of counts has few rows and many subjects
@@ -90,5 +102,6 @@ def family_notes(design: Design, outcome: Outcome, estimate: FamilyEstimate) -> 
         *shared,
         *_separation_notes(design, estimate),
         *_empty_level_notes(design, outcome, estimate),
+        *_weight_notes(design, outcome),
         *_event_notes(outcome, estimate),
     )
