@@ -1,6 +1,5 @@
 """A generalised linear model in working form, and its least-squares problem at a given fit."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import cast
@@ -9,7 +8,7 @@ import numpy as np
 
 from ..._typing import Array
 from ..distances.mahalanobis import squared_distances
-from ..regression.problem import Problem, Regression, prepare
+from ..regression.problem import TERM_MARGIN, Problem, Regression, prepare
 from ..shared.scaling import CELL_LIMIT
 from .outcome import Outcome
 
@@ -70,15 +69,16 @@ class FamilyProblem:
 
     @cached_property
     def prices(self) -> Array:
-        """BIC's, with counted rows. Least squares charges 1 more a term.
+        """BIC's, with counted rows. Least squares charges a margin on top.
 
         Among few terms they are a little lower still, which predicts real data better and costs
         sparse simulated data little (benchmarks/families.py).
         """
         pilot = self.pilot
-        change = pilot.sizes * math.log(max(self.outcome.total, 3) / max(self.n, 3))
-        change -= 1.5 if self.narrow else 1.0
-        return np.where(pilot.prices > 0, np.maximum(pilot.prices + change, 2.0 * pilot.sizes), 0.0)
+        if (rows := round(self.outcome.total)) != self.n:  # prices read only the data's shape
+            pilot = replace(pilot, data=np.broadcast_to(0.0, (pilot.size + 1, min(rows, 10**12))))
+        prices = pilot.prices - (TERM_MARGIN + 0.5 if self.narrow else 1.0)
+        return np.where(pilot.prices > 0, np.maximum(prices, 2.0 * pilot.sizes), 0.0)
 
     def columns(self, blocks: Array) -> Array:
         """The working columns of the marked blocks, as (columns, rows)."""

@@ -151,7 +151,7 @@ class FamilyStartResults(RobustResults):
                 name, text = "Deviance", f"{number(self.deviance)} on {df}; {share or 0} explained"
             elif name == "Fixed effects":
                 text = text.rpartition("; within R-squared")[0]
-            elif name in ("Breakdown", "Weakest level") and self._outcome.binary:
+            elif name in ("Breakdown", "Weakest level") and (self._outcome.binary or self._within):
                 continue  # no estimator can promise one: see docs/families.rst
             facts.append((name, text))
         return facts

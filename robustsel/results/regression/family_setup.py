@@ -88,8 +88,8 @@ def _weight_notes(design: Design, outcome: Outcome) -> list[Note]:
     if weights is None or not outcome.binary or (weights != weights.round()).any():
         return []
     text = (
-        "weights= is read as relative precisions, so each row counts as one subject. If the weights "
-        "are numbers of subjects, pass them as freq_weights=."
+        "weights= is read as relative precisions, so each row counts as one subject. If they are "
+        "numbers of subjects, pass them as freq_weights=."
     )
     return [Note(text)] if weights.max() > 1 else []
 
