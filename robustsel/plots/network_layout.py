@@ -6,7 +6,8 @@ from .._typing import Array
 
 _SHARPNESS = 2.0  # the power of the weights: strong edges pull far more than weak ones
 _STRONG_EDGES = 3  # for each node
-_GRAVITY = 0.25
+_PULL, _GRAVITY = 4.0, 0.25
+_STARTS, _SMALL = 10, 50
 
 
 def _differences(places: Array) -> tuple[Array, Array]:
@@ -38,8 +39,27 @@ def circle_layout(count: int) -> Array:
     return np.column_stack([np.sin(angles), np.cos(angles)])
 
 
+def _energy(places: Array, weights: Array) -> float:
+    apart = _differences(places)[1] + np.eye(len(places))
+    return float(
+        np.sum(_PULL * weights * apart**3 / 3 - np.log(apart)) + _GRAVITY * np.sum(places**2)
+    )
+
+
+def _relaxed(places: Array, weights: Array) -> Array:
+    """Move the nodes down the slope of the energy, in ever smaller strides."""
+    places = places * np.sqrt(len(places) / np.mean(places**2)) / 2
+    for stride in np.geomspace(0.5, 0.005, 300 if len(places) <= 100 else 80):
+        differences, apart = _differences(places)
+        np.fill_diagonal(apart, 1.0)
+        force = np.sum(differences * (apart**-2 - _PULL * weights * apart), axis=2).T
+        force -= _GRAVITY * places
+        places += force * stride / np.maximum(np.linalg.norm(force, axis=1, keepdims=True), 1.0)
+    return places
+
+
 def spring_layout(strengths: Array) -> Array:
-    """Let edges pull and all nodes push (Fruchterman and Reingold, 1991), from a fixed start."""
+    """Let edges pull and all nodes push (Fruchterman and Reingold, 1991)."""
     count = len(strengths)
     weights = strengths * (1 - np.eye(count))
     if not weights.any():
@@ -49,15 +69,10 @@ def spring_layout(strengths: Array) -> Array:
     # In a dense graph the many weak edges together would crush the clusters into one.
     strong = weights >= np.sort(weights, axis=1)[:, [-min(_STRONG_EDGES, count)]]
     weights *= np.where(strong | strong.T, 1.0, 0.1)
-    places = _by_path_length(weights)
-    places *= np.sqrt(count / np.mean(places**2)) / 2
-    for stride in np.geomspace(0.3, 0.005, 300 if count <= 100 else 80):
-        differences, apart = _differences(places)
-        np.fill_diagonal(apart, 1.0)
-        force = (
-            np.sum(differences * (apart**-2 - 4 * weights * apart), axis=2).T - _GRAVITY * places
-        )
-        places += force * stride / np.maximum(np.linalg.norm(force, axis=1, keepdims=True), 1.0)
+    # Clusters can lock across each other, so small graphs try random starts too.
+    others = np.random.default_rng(0).normal(size=(_STARTS if count <= _SMALL else 0, count, 2))
+    layouts = [_relaxed(start, weights) for start in (_by_path_length(weights), *others)]
+    places = min(layouts, key=lambda layout: _energy(layout, weights))
     places -= places.mean(axis=0)
     return places @ np.linalg.svd(places, full_matrices=False)[2].T  # the long way across
 

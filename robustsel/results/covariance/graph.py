@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..._estimators.covariance.moments import as_correlation
 from ..._estimators.graph.criterion import count_edges, partial_correlations
 from ..._estimators.graph.stability import Procedure, bootstrap_edges
 from ..._estimators.resampling.procedure import Dispatch
@@ -159,12 +160,18 @@ class GraphResults(CovarianceResults):
         )  # fmt: skip
         return edge_stability(draws, self.partial_corr, alpha)
 
+    @property
+    def _closeness(self) -> Array:
+        """The size of each linked pair's plain correlation, which shows clusters better than the
+        partial ones, since those are shared out among a cluster's members."""
+        return np.abs(as_correlation(self._covariance)) * (self._precision != 0)
+
     def network_layout(self) -> pd.DataFrame:
         """Positions ``x`` and ``y`` that bring related columns together.
 
         Pass them as ``layout=`` to :meth:`plot`, to draw several graphs alike.
         """
-        places = spring_layout(np.abs(partial_correlations(self._precision)))
+        places = spring_layout(self._closeness)
         return pd.DataFrame(places, pd.Index(self._sample.names), ["x", "y"])
 
     def _colour_groups(self, groups: Any) -> pd.Series:
@@ -219,7 +226,7 @@ class GraphResults(CovarianceResults):
             parts = {title: self._labelled(part) for title, part in scaled.items()}
             return heat_maps(parts, "Share of partial correlation", ax)
         network = partial(
-            network_plot, self.edges, np.abs(partial_correlations(self._precision)),
+            network_plot, self.edges, self._closeness,
             self._colour_groups(groups), layout, check_penalty("threshold", threshold),
         )  # fmt: skip
         if kind == "network" or is_single(ax):
