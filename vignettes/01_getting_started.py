@@ -39,17 +39,20 @@ print(fit.summary(), end="\n\n")
 # %%
 # How to read it:
 #
-# - **Scale** is the standard deviation of the good rows' errors, and **R-squared** is over those
-#   rows alone.
-# - **Tuning** gives the penalties, which the fit chose itself.
-# - **Breakdown** sets the rows flagged against the number of bad rows that the fit is built to
-#   withstand. Here there is ample room.
+# - **Std. errors** are of the sandwich kind, HC3, which does not assume equal variances.
+# - **Noise** describes the errors of the good rows. Here nothing speaks against a normal
+#   distribution with one variance. When they are skewed or their spread varies, the fit allows for
+#   that before it calls a row an outlier (see :doc:`09_a_skewed_response`).
+# - **Scale** is the standard deviation of those errors, and **R-squared** is over the kept rows.
+# - **Breakdown** compares the number of flagged rows with the number of bad rows that the fit is
+#   built to withstand. Here there is ample room.
 # - **Coefficients** are least squares on the selected terms and the kept rows. Poverty and single
 #   parenthood stay, and schooling is dropped. The slope of ``single`` is about half as steep as
 #   before.
-# - **Outliers** go by the data's own labels. The District of Columbia has about ten more murders
+# - **Outliers** go by the data's own labels. The District of Columbia has over ten more murders
 #   per 100,000 than the pattern of the states predicts.
-# - **Notes** repeat any warning, and say what the standard errors take as given.
+# - **Notes** repeat any warning, suggest a remedy if the model misses a pattern, and say what the
+#   standard errors take as given. The last gives the tuning values, which the fit chose itself.
 #
 # Why least squares could not see it
 # ----------------------------------
@@ -58,10 +61,11 @@ print(fit.outlier_table().round(2), end="\n\n")
 figure = fit.plot()
 
 # %%
-# The District is a *bad leverage point*: a city among states, far from all of them in the
-# predictors, and off their pattern. Such a row pulls least squares towards itself until its own
-# residual looks ordinary. Hawaii is remote too, but follows the pattern, so it is kept. Louisiana
-# is a *vertical outlier*, with ordinary predictors and a high rate.
+# The table lists the flagged rows first. The District is a *bad leverage point*: a city among
+# states, far from all of them in the predictors, and off their pattern. Such a row pulls least
+# squares towards itself until its own residual looks ordinary. Louisiana is the clearest *vertical
+# outlier*, with ordinary predictors and a high rate. Hawaii is remote too, but follows the pattern,
+# so it is a *good leverage point* and is kept.
 #
 # Plain least squares without the flagged rows confirms the diagnosis:
 

@@ -66,7 +66,8 @@ figure = fit.plot()
 # Most of the rows left out are small islands and territories, so the gaps are not random, and the
 # findings do not extend to such places. The flagged rows are no typing errors. Iran's fertility
 # fell from over six births to about two, far faster than its 1970s foretold, and Timor-Leste's rose
-# again after a fall. The other countries' errors are close to normal, with a longer lower tail.
+# again after a fall. The Noise line of the summary finds the other countries' errors close enough
+# to normal, though the plots show a somewhat longer lower tail.
 #
 # How sure are the slopes?
 # ------------------------
@@ -77,8 +78,9 @@ limits = {"t": fit.conf_int(), "bootstrap": fit.conf_int(method="bootstrap", pro
 print(pd.concat(limits, axis=1).loc[slopes].round(2))
 
 # %%
-# The bootstrap repeats the flagging and the selection, and its intervals are the ones to report.
-# Both outer slopes keep their signs. We chose 1980 for illustration, so we also try other years:
+# The t intervals use sandwich standard errors, so the spread may differ between the levels. The
+# bootstrap also repeats the flagging and the selection, and here it changes little. Both outer
+# slopes keep their signs. We chose 1980 for illustration, so we also try other years:
 
 others = {year: rs.pmreg(formula, period(year)) for year in (1975, 1980, 1985, 1990)}
 print(pd.DataFrame({year: other.params[slopes] for year, other in others.items()}).round(2))
@@ -94,7 +96,7 @@ print(pd.DataFrame({year: other.params[slopes] for year, other in others.items()
 
 ols = smf.ols(formula, data).fit()
 table = rs.compare(ols, fit, names=["Least squares", "pmreg"], stars=True)
-print(table)
+print(table, end="\n\n")
 
 # %%
 # The two agree in sign, so the finding does not rest on setting rows aside. The robust fit has the

@@ -42,7 +42,7 @@ print("Spoilt:", sorted(train.index[:8]))
 # The fit
 # -------
 # The call is the usual one. Least squares could pass through every row here, bad ones included, so
-# the fit starts from sparse LTS, as the summary's tuning line says.
+# the fit starts from sparse LTS, as the summary's last note says.
 
 fit = rs.pmreg("y ~ .", train)
 print(fit.summary())
@@ -52,9 +52,13 @@ print(fit.summary())
 # further flag is a real district that the model fits badly. Of 512 columns only a handful stay, led
 # by ``LOWINC``, the percentage of pupils from low-income homes.
 #
-# The shift path shows how clear the flags are. As the penalty ``mu`` falls, the spoilt rows take
-# their shifts together, long before any other row. In the coefficient path, ``LOWINC`` enters
-# first, and noise columns crowd in soon after the chosen ``lam``.
+# The first note points out that the flagged rows all lie above the fit. That would be a reason to
+# doubt the model if they were true values, but here we know that they are errors.
+#
+# The fit gives each outlier its own *shift*, a parameter that absorbs its residual, and ``mu`` is
+# the penalty on shifts. The first plot shows how clear the flags are: as ``mu`` falls, the spoilt
+# rows get their shifts together, long before any other row. The second follows the slopes as their
+# penalty ``lam`` falls. ``LOWINC`` enters first, and noise columns only below the chosen value.
 
 ax = fit.path.plot("shifts")
 ax = fit.path.plot()
@@ -98,9 +102,13 @@ print(f"Standard deviation of the response: {data['y'].std():.2f}")
 
 # %%
 # Eight bad rows cost the lasso most of its power to predict, and most of what it selects is noise.
-# Both robust fits remove about two thirds of the variance, and admit few noise columns.
+# Both robust fits remove about two thirds of the variance, and admit hardly any noise columns.
 # ``sparselts`` keeps more terms and shrinks them, which suits prediction when effects are many and
 # small. ``pmreg`` gives the shorter list, with coefficients at their full size.
+#
+# If prediction is the only aim, ``pmreg`` takes ``criterion="cv"``. Cross-validation then chooses
+# the penalty, how much of it is ridge, and whether to finish with least squares. When shrunken
+# coefficients predict best, the result has no standard errors.
 #
 # All this rests on a few predictors carrying most of the signal. If hundreds matter a little, no
 # method can tell a bad row from an unexplained one with so few rows.

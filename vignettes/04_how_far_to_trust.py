@@ -22,24 +22,25 @@ print(fit.breakdown)
 print("Margin:", fit.breakdown.margin, "rows")
 
 # %%
-# The bound says that so many bad rows cannot carry the coefficients arbitrarily far. It does not
-# say that they do no harm, and it is proved for fixed penalties. So we try: ``stress`` turns good
-# rows into bad leverage points, and tunes and fits again.
+# The breakdown bound says that so many bad rows cannot make the coefficients arbitrarily large. It
+# does not say that they do no harm, and it is proved for fixed penalties. So we try it: ``stress``
+# turns good rows into bad leverage points, and repeats the whole fit.
 
 stress = fit.stress(progress=False)
 print(stress)
 ax = stress.plot()
 
 # %%
-# Three spoilt rows move least squares by well over one residual standard deviation. The robust fit
-# typically moves by half of one or less until about a third of the rows are bad. Near the bound it
-# stops catching them, and is then no better than least squares. With two rows flagged, we are far
-# from there.
+# Two spoilt rows move the fitted values of least squares by nearly two residual standard
+# deviations. The robust fit catches every spoilt row until about 30% of the rows are bad. It still
+# moves by up to one standard deviation, because it has fewer good rows from which to judge the real
+# outliers and choose the terms. Beyond the bound it stops catching them, and is then no better than
+# least squares. With a few rows flagged, we are far from there.
 #
 # Does the answer depend on h?
 # ----------------------------
-# The start fits the best ``h`` rows. If the data held a second group, the fit would jump at the
-# ``h`` that forces the group in.
+# The fit begins with least trimmed squares, which fits the best ``h`` rows and ignores the others.
+# If the data held a second group, the answer would jump at the ``h`` that forces that group in.
 
 monitor = fit.monitor(progress=False)
 figure = monitor.plot()
@@ -82,7 +83,8 @@ print(pd.concat(intervals, axis=1).loc[fit.selected].round(2))
 # both slopes with the bootstrap intervals, name the flagged rows, and say that the size of the
 # ``single`` effect depends on how the District is treated. The dropped terms get no interval: being
 # dropped is no evidence that an effect is zero. To estimate a term whatever the selection says,
-# name it in ``keep=``. The terms that predict schooling stay too, or it would stand in for them.
+# name it in ``keep=``. The fit then also keeps the terms that predict it, its possible confounders,
+# since schooling would otherwise take on their effects.
 
 kept = rs.pmreg(fit.formula, data, keep="hs_grad")
 print(kept.confounders)

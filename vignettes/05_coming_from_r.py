@@ -32,14 +32,17 @@ columns = {
     "final": lts.params,
     "s.e., R": [4.73205, 0.06744, 0.16597, 0.06160],
     "s.e.": lts.bse,
+    "nonrobust": rs.ltsreg("stack.loss ~ .", data, cov_type="nonrobust").bse,
 }
 print(pd.DataFrame(columns).round(4).to_string())
 print("Flagged:", data.index[lts.outliers].tolist())
 
 # %%
-# The raw fit, the flagged rows and the final coefficients agree. Our standard errors are slightly
-# larger. R's are those of least squares on the kept rows, and ours allow for the tails that
-# flagging cuts off (see :doc:`/inference`).
+# The raw fit, the flagged rows and the final coefficients agree, but the standard errors differ.
+# R's are those of least squares on the kept rows. Ours are an HC3 sandwich, which does not assume
+# one variance, and they allow for the tails that flagging cuts off (see :doc:`/inference`). The
+# slope of the air flow rests heavily on one kept row, so its standard error doubles.
+# ``cov_type="nonrobust"`` assumes one variance, and comes close to R.
 #
 # ``sparseLTS``
 # -------------
@@ -74,11 +77,11 @@ print(f"Objective: {sparse.raw.objective:.6f}")
 #
 # We have no MM estimator. :func:`robustsel.pmreg` has the same aim, high breakdown with little loss
 # on clean data. It keeps or flags each row whole, and also selects terms unless they are in
-# ``keep``.
+# ``keep``, where a dot means all of them.
 
 columns = {
     "lmrob": [-41.5246160, 0.9388453, 0.5795532, -0.1129218],
-    "pmreg, all terms": rs.pmreg("stack.loss ~ .", data, keep=list(data.columns[:3])).params,
+    "pmreg, all terms": rs.pmreg("stack.loss ~ .", data, keep=".").params,
     "pmreg": rs.pmreg("stack.loss ~ .", data).params,
 }
 print(pd.DataFrame(columns).round(3))
@@ -110,9 +113,10 @@ for _ in range(200):
 print(f"{np.mean(flags):.2f} rows; {np.mean(np.array(flags) > 0):.0%} of the data sets")
 
 # %%
-# R's fixed cutoff is meant to flag 2.5% of good rows. Ours asks a first outlier to be a surprise in
-# a sample of this size, so a flag is worth a look. The price is that a lone row some three standard
-# deviations out is kept.
+# R's fixed cutoff is meant to flag 2.5% of good rows. Ours allows for the number of rows tested, so
+# most clean samples have no flag, and a flag is worth a look. In return, a lone row some three
+# standard deviations out is kept. The difference is larger still when the errors are skewed or
+# their spread varies: see :doc:`09_a_skewed_response`.
 #
 # Every deliberate difference
 # ---------------------------
@@ -127,6 +131,10 @@ print(f"{np.mean(flags):.2f} rows; {np.mean(np.array(flags) > 0):.0%} of the dat
 #      - A fixed cut at 2.24 robust scales
 #      - Each row is tested against the fit to the other kept rows. The cutoff grows with the
 #        sample, and falls for remote rows and once outliers are common (:doc:`/pmreg`).
+#    * - Errors of good rows
+#      - Taken as normal, with one variance
+#      - Their spread and shape are fitted where the data calls for it. ``noise="normal"`` makes
+#        R's assumption.
 #    * - Trimming
 #      - ``alpha``; 0.75 of these 21 rows is 17 in ``ltsReg`` and 16 in ``sparseLTS``
 #      - ``h`` is a count, or a share rounded down: 0.75 gives 15.
@@ -140,10 +148,11 @@ print(f"{np.mean(flags):.2f} rows; {np.mean(np.array(flags) > 0):.0%} of the dat
 #        small-sample correction.
 #    * - Standard errors
 #      - Least squares on the kept rows, in ``ltsReg``
-#      - Corrected for trimming, with a bootstrap that repeats the whole fit.
+#      - A sandwich that allows for the flagging, with ``cluster=`` if needed, and a bootstrap that
+#        repeats the whole fit.
 #    * - Penalty
 #      - You give ``lambda``, or a grid to choose from
-#      - Tuned over 40 values unless given, by a BIC whose price grows with the number of columns.
+#      - Tuned over 40 values unless given, by a BIC that is stricter when columns are many.
 #    * - Scaling
 #      - ``normalize = TRUE``
 #      - ``standardize=True`` uses each column's MAD, so the same penalty gives another fit.
@@ -173,6 +182,8 @@ print(f"{np.mean(flags):.2f} rows; {np.mean(np.array(flags) > 0):.0%} of the dat
 # ``confint(fit)``                            ``fit.conf_int()``
 # ``predict(fit, new, interval = ...)``       ``fit.get_prediction(new).summary_frame()``
 # ``anova(full, reduced, test = "Wald")``     ``fit.wald_test("term")``
+# ``glmrob(y ~ x, family = binomial)``        ``rs.pmreg("y ~ x", data, family="binomial")``
+# ``emmeans(fit, "g")``                       ``fit.marginal_means("g")``
 # ``plot(fit, which = "rdiag")``              ``fit.plot("map")``
 # ``saveRDS``, ``readRDS``                    ``fit.save(path)``, ``rs.load(path)``
 # =========================================== ==============================================

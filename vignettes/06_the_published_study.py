@@ -106,6 +106,6 @@ for estimator, options in estimators.items():
     print(f"{estimator:9}  caught {caught:3} of 400, intercept {fit.params['Intercept']:.2f}")
 
 # %%
-# The true intercept is 0. The published criterion charges each flag about twice the log of the
-# sample size, so 400 flags never pay, and the outliers stay in the fit without a word. The default
-# rule lowers the price of a flag as outliers turn out to be common.
+# The true intercept is 0. The published criterion adds about twice the log of the sample size for
+# each flagged row. For 400 rows that exceeds what the fit gains, so the outliers stay in without a
+# warning. The default rule needs less evidence for a flag once outliers turn out to be common.
