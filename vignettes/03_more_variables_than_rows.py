@@ -15,6 +15,7 @@ districts, and plant errors in 8 of those.
 # The response is the log odds that a ninth-grader scores above the national median in mathematics.
 # The planted error multiplies the odds by 100, as if a count had lost two digits.
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from sklearn.linear_model import LassoCV
@@ -60,8 +61,9 @@ print(fit.summary())
 # rows get their shifts together, long before any other row. The second follows the slopes as their
 # penalty ``lam`` falls. ``LOWINC`` enters first, and noise columns only below the chosen value.
 
-ax = fit.path.plot("shifts")
-ax = fit.path.plot()
+figure, (left, right) = plt.subplots(1, 2, figsize=(10, 4), layout="constrained")
+ax = fit.path.plot("shifts", ax=left)
+ax = fit.path.plot(ax=right)
 
 # %%
 # Would the same terms come up again?

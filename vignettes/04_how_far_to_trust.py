@@ -46,15 +46,18 @@ monitor = fit.monitor(progress=False)
 figure = monitor.plot()
 
 # %%
-# It is flat: the same terms and the same rows at every ``h``. For contrast, the artificial data of
-# Hawkins, Bradu and Kass has ten bad rows of 75:
+# The same two terms are selected at every ``h``, and the District of Columbia and Louisiana are
+# always flagged. Illinois and Maryland are borderline cases: at some values they are kept, and the
+# slopes then move by about one standard error. For a real jump, take the artificial data of Hawkins,
+# Bradu and Kass (1984), which has ten bad rows of 75:
 
 contrast = rs.ltsreg("Y ~ .", rs.datasets.load("hbk")).monitor(progress=False)
 print(contrast)
 figure = contrast.plot()
 
 # %%
-# A start with ``h`` above 65 must fit some of the ten, and is no longer protected from them.
+# With ``h`` above 65 the trimmed fit must include some of the ten. Once it includes enough of them,
+# they take over, and four good rows are flagged in their place.
 #
 # Would another sample decide the same?
 # -------------------------------------

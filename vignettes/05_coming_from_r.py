@@ -44,6 +44,11 @@ print("Flagged:", data.index[lts.outliers].tolist())
 # slope of the air flow rests heavily on one kept row, so its standard error doubles.
 # ``cov_type="nonrobust"`` assumes one variance, and comes close to R.
 #
+# R's ``plot(lts, which = "rdiag")`` is our outlier map:
+
+ax = lts.plot("map")
+
+# %%
 # ``sparseLTS``
 # -------------
 # .. code-block:: r

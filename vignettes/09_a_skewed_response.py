@@ -96,9 +96,9 @@ intervals = {name: f.get_prediction(new).summary_frame()[columns] for name, f in
 print(pd.concat(intervals).round(), end="\n\n")
 
 # %%
-# The first two intervals reach further up than down, and the second is much the wider. The normal
-# intervals have one width, so they allow the first patient a negative value and understate how high
-# the second may go.
+# With the fitted spread and skew, the intervals reach further up than down, and that of the patient
+# at high risk is much the wider. The normal intervals have one width, so they allow the first
+# patient a negative value and understate how high the second may go.
 #
 # The table
 # ---------
@@ -141,7 +141,8 @@ axes[0].set_ylabel("Triglycerides (mg/dL; log scale above 500)")
 figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
 
 # %%
-# We write the sentence for the paper from the fit, so that it cannot go stale.
+# The sentence
+# ------------
 
 low, high = fit.conf_int().loc["bmi"]
 sentence = (
