@@ -48,8 +48,8 @@ figure = monitor.plot()
 # %%
 # The same two terms are selected at every ``h``, and the District of Columbia and Louisiana are
 # always flagged. Illinois and Maryland are borderline cases: at some values they are kept, and the
-# slopes then move by about one standard error. For a real jump, take the artificial data of Hawkins,
-# Bradu and Kass (1984), which has ten bad rows of 75:
+# slopes then move by about one standard error. For a real jump, take the artificial data of
+# Hawkins, Bradu and Kass (1984), which has ten bad rows of 75:
 
 contrast = rs.ltsreg("Y ~ .", rs.datasets.load("hbk")).monitor(progress=False)
 print(contrast)
