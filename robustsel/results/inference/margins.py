@@ -78,7 +78,7 @@ class Margins:
             How the p-values and intervals of the differences allow for their number. Holm's
             method has Bonferroni's intervals.
         alpha : float
-            One less the level of the intervals.
+            One minus the confidence level.
 
         Returns
         -------
@@ -153,7 +153,7 @@ class Margins:
         variables : str or list of str, optional
             Columns of the data. By default, all that the formula's terms read.
         alpha : float
-            One less the level of the intervals.
+            One minus the confidence level.
 
         Returns
         -------

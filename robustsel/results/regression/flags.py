@@ -80,10 +80,11 @@ class Flags:
         -------
         DataFrame
             ``shift`` is the estimated shift in the response's units, and 0 unless the row is
-            flagged. ``std_resid`` is the residual over ``scale``. ``distance`` is the robust
-            distance of the continuous predictors, remote beyond ``attrs["distance_cutoff"]``.
-            ``kind`` is "vertical outlier" (flagged), "bad leverage" (flagged and remote), "good
-            leverage" (remote only) or "regular".
+            flagged. ``std_resid`` is the residual over its standard deviation, or its normal score
+            if the errors are not normal. ``distance`` is the robust distance of the continuous
+            predictors, remote beyond ``attrs["distance_cutoff"]``. ``kind`` is "vertical outlier"
+            (flagged), "bad leverage" (flagged and remote), "good leverage" (remote only) or
+            "regular".
 
         Examples
         --------

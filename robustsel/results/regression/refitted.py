@@ -140,7 +140,7 @@ class RefittedResults(RobustResults):
             What "effects" or "coefficients" draws. By default all that is selected, up to twelve
             panels or sixty coefficients.
         alpha : float
-            One less the level of their bands and intervals.
+            One minus the confidence level of their bands and intervals.
         ax : Axes, optional
             Where to draw, with one for each panel. Given just one, it draws the first panel.
 
@@ -200,7 +200,7 @@ class RefittedResults(RobustResults):
         Parameters
         ----------
         alpha : float
-            One less the level: 0.05 gives 95% intervals.
+            One minus the confidence level: 0.05 gives 95% intervals.
         method : {"t", "bootstrap"}
             "t" takes the selected terms and the flagged rows as given. "bootstrap" repeats the
             tuning, flagging and selection on resamples, and widens each t interval to hold the
