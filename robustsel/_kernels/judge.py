@@ -4,6 +4,7 @@ import numpy as np
 
 from .._typing import Array
 from .compile import kernel
+from .concentrate import choose_smallest
 from .linear import (
     cholesky,
     inverse_root,
@@ -116,3 +117,46 @@ def apply_cutoff(
         kept[nearest] = True
         return 1, entering
     return moved, 0
+
+
+@kernel
+def approach(
+    data: Array, coefs: Array, counts: Array, floor: float, rounds: int, subsets: Array
+) -> None:
+    """Take each of the ``subsets`` through up to ``rounds`` of Gaussian reweighting, in place.
+
+    With ``coefs``, each starts as the ``counts`` of rows closest to that fit. A subset that joins
+    the path of an earlier one ends as that did. One that would lose half of the rows stops there.
+    """
+    size, n = len(data) - 1, data.shape[1]
+    gram, counted, out = np.empty((size + 1, size + 1)), np.zeros(n, np.bool_), np.empty((5, n))
+    before, work = np.empty(n, np.bool_), np.empty((3, n))
+    keys, steps = np.empty((len(subsets) * rounds, 2), np.int64), 0
+    for start in range(len(subsets)):
+        kept = subsets[start]
+        if len(coefs):
+            residuals(data, coefs[start], out[0])
+            choose_smallest(out[0], counts[start], kept, work)
+        for _ in range(rounds):
+            key, count, source = 0, 0, start
+            for i in range(n):
+                key, count = key * 1_000_003 + kept[i], count + kept[i]
+                before[i] = kept[i]
+            for step in range(steps):
+                source = keys[step, 1] if keys[step, 0] == key else source
+            keys[steps, 0], keys[steps, 1], steps = key, source, steps + 1
+            if source != start:
+                for i in range(n):
+                    kept[i] = subsets[source, i]
+                break
+            rss, df = fit_rows(data, kept, out[0, :0], gram, counted, out)[2], count - size
+            gaussian_scores(out[2], kept, rss, df, floor, out[3])
+            if not apply_cutoff(out[3], out[1], max(size, 1) / max(df, 1), n > 0, kept, out[4])[0]:
+                break
+            count = 0
+            for i in range(n):
+                count += kept[i]
+            if 2 * count < n + size:
+                for i in range(n):
+                    kept[i] = before[i]
+                break

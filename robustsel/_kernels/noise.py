@@ -131,7 +131,7 @@ def fit_errors(
                 break
             damping = max(0.002, 3.0 * damping)
         move = solve(upper, gradient)
-        if step == steps or (current and not dot(move, gradient) > 0.05 / (1.0 + 30.0 * damping)):
+        if step == steps or (current and not dot(move, gradient) > 0.2 / (1.0 + 30.0 * damping)):
             break
         length = 1.0 / max(1.0, np.sqrt(dot(move, move)))
         for a in range(size):

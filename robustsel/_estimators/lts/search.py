@@ -155,6 +155,8 @@ class Effort:
 
 
 THOROUGH = Effort((60, 400), 10, (8, 3, 1))
+# Reweighting needs only some start near the good rows, and not the lowest objective.
+START = Effort((36, 150), 4)
 QUICK = Effort((24, 160), 4)
 QUICK_SPARSE = Effort((6, 160), 4, sparse=True)
 _WIDE = Effort((8, 200), 5, (3, 1), sparse=True)

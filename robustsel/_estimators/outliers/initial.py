@@ -10,6 +10,7 @@ from ..lts.search import (
     NO_PENALTY,
     QUICK,
     QUICK_SPARSE,
+    START,
     THOROUGH,
     Effort,
     Trimming,
@@ -25,6 +26,7 @@ from .search import best_partition
 from .terms import choose_terms
 
 _SPARE_ROWS = 8
+_FEW_COLUMNS = 20  # among so few, random subsets of rows are often clean
 
 
 def _sparse_candidates(
@@ -96,14 +98,16 @@ def robust_start(
         )
 
     both = start == "auto" and judged.crowded
-    if sparse or both:
-        candidates.append(_sparse_candidates(judged, trimmed(sparse), rng, workers))
     room = judged.n if h is None else trimmed(True)
-    if not sparse or (both and judged.size + _SPARE_ROWS <= room):
+    dense = not sparse or (both and judged.size + _SPARE_ROWS <= room)
+    if not dense or (both and judged.size > _FEW_COLUMNS):
+        candidates.append(_sparse_candidates(judged, trimmed(sparse), rng, workers))
+    if dense:
         trimming = Trimming(judged, trimmed(False), NO_PENALTY, workers)
-        candidates.append(explore(trimming, rng, effort).alternatives)
+        lighter = START if effort is THOROUGH else effort
+        candidates.append(explore(trimming, rng, lighter).alternatives)
     found = best_partition(judged, np.vstack(candidates), trimmed(sparse), True, workers)
-    if sparse and found.blocks.all() and len(candidates) > 1:
+    if sparse and dense and (found.blocks.all() or len(candidates) == 1):
         sparse, size = False, resolve_h(h, problem, False)
     return _as_start(problem, rows, found, True), size, sparse
 

@@ -13,7 +13,7 @@ from .partition import Partition
 
 # With this many spare rows, no subset looks tight by chance.
 AMPLE_DF = 400
-_SMALL_SAMPLE = 2000
+_SMALL_SAMPLE = 1000
 
 
 def _reopen_weak_levels(problem: Problem, partition: Partition) -> Array:
@@ -36,9 +36,9 @@ def _readmissions(partition: Partition) -> Iterator[Array]:
         return
     sizes = np.abs(partition.errors[flagged]) + 1e-300
     order = np.argsort(sizes)
-    sixths = (1, 3, 6) if partition.df < AMPLE_DF or partition.capped else (3,)
-    counts = {-(-len(flagged) * share // 6) for share in sixths}
-    if len(flagged) > 1:
+    doubtful = (partition.noise is None and partition.df < AMPLE_DF) or partition.capped
+    counts = {-(-len(flagged) * share // 6) for share in ((1, 3, 6) if doubtful else (3,))}
+    if len(flagged) > 1 and doubtful:
         counts.add(1 + int(np.argmax((sizes[order[1:]] / sizes[order[:-1]]).round(8))))
     for count in sorted(counts):
         kept = partition.kept.copy()

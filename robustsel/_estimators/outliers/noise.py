@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..._kernels.noise import LEVEL, SLOPES, fit_errors, score_tests
+from ..._kernels.noise import LEVEL, SKEW, SLOPES, TAIL, fit_errors, score_tests
 from ..._typing import Array
 from .covariates import Covariates
 
@@ -73,6 +73,7 @@ class _Selection:
                 [_MOST_SHIFT, _MOST_SKEW, 0.0, math.inf],
             ]
         )
+        self.departure_price = DEPARTURE_PRICE + SMALL_SAMPLE_PRICE / self.count
         self.room = df // _ROWS_PER_PARAMETER
         self.statistics = np.empty(len(covariates.values))
 
@@ -84,7 +85,7 @@ class _Selection:
         )
         price = float(self.covariates.prices[active].sum()) + shaped * self.shape_price
         if shaped or len(active):
-            price += DEPARTURE_PRICE + SMALL_SAMPLE_PRICE / self.count
+            price += self.departure_price
         return ErrorModel(
             theta=theta,
             active=active,
@@ -111,12 +112,13 @@ class _Selection:
         # Each slope's evidence is below its squared size times its curvature.
         evidence = theta[SLOPES:] ** 2 * model.hessian.diagonal()[SLOPES:]
         ratios = evidence / self.covariates.prices[active]
-        if len(active) and ratios.min() < 2:
+        if len(active) and ratios.min() < 1.5:
             others = np.arange(-SLOPES, len(active)) != ratios.argmin()
             trial = self.fit(theta[others], active[others[SLOPES:]], model.shaped)
             if trial.score < model.score:
                 return trial
-        if model.shaped:
+        # A shape gains at least a tenth of this, for each row.
+        if model.shaped and self.count * (theta[SKEW] ** 2 + theta[TAIL] ** 2) < 10 * model.price:
             trial = self.gaussian(theta[SLOPES:], active)
             if trial.score < model.score:
                 return trial
@@ -125,16 +127,23 @@ class _Selection:
     def larger(self, model: ErrorModel) -> ErrorModel:
         """Add the part that score tests favour most, if that lowers the score."""
         values, prices, active = self.covariates.values, self.covariates.prices, model.active
-        misshapen = score_tests(values, self.used, model.work, self.statistics) / self.shape_price
-        ratios = (self.statistics / prices).round(8)  # so that rounding decides no tie
+        misshapen = score_tests(values, self.used, model.work, self.statistics)
+        first = self.departure_price * model.plain
+        misshapen /= self.shape_price + first
+        ratios = (self.statistics / (prices + first)).round(8)  # so that rounding decides no tie
         ratios[active] = 0.0
         best = int(ratios.argmax())
         trials = []
-        # A score test can understate the likelihood ratio, so two thirds of the price earn a trial.
-        if ratios[best] > 2 / 3 and len(active) < _MOST_COVARIATES and model.parameters < self.room:
+        # A score test can understate the likelihood ratio, the more so from the plain model.
+        enough = 0.5 if model.plain else 0.8
+        if (
+            ratios[best] > enough
+            and len(active) < _MOST_COVARIATES
+            and model.parameters < self.room
+        ):
             theta = np.append(model.theta, 0.0)
             trials.append(self.fit(theta, np.append(active, best), model.shaped))
-        if misshapen > 2 / 3 and not model.shaped and model.parameters + 1 < self.room:
+        if misshapen > enough and not model.shaped and model.parameters + 1 < self.room:
             trials.append(self.fit(model.theta.copy(), active, True))
         return min([model, *trials], key=lambda trial: trial.score)
 
@@ -161,8 +170,8 @@ def choose_error_model(
 
 
 def refit_error_model(
-    errors: Array, used: Array, covariates: Covariates, last: ErrorModel
+    errors: Array, used: Array, covariates: Covariates, last: ErrorModel, steps: int = _STEPS
 ) -> ErrorModel:
     """Estimate the same parts again."""
     selection = _Selection(errors, used, covariates, 0)
-    return selection.fit(last.theta.copy(), last.active, last.shaped)
+    return selection.fit(last.theta.copy(), last.active, last.shaped, steps)

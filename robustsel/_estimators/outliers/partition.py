@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._kernels.concentrate import choose_smallest
-from ..._kernels.judge import apply_cutoff, fit_rows, gaussian_scores
+from ..._kernels.judge import apply_cutoff, approach, fit_rows, gaussian_scores
 from ..._typing import Array
 from ..regression.problem import Problem
 from .covariates import Covariates
@@ -15,6 +15,8 @@ _UNWEIGHTED = np.empty(0)
 # Later rounds only remove rows, which ends any cycle.
 _FREE_ROUNDS, _MOST_ROUNDS = 60, 120
 _FEW_WAITING = 8
+_NO_FITS, _NO_COUNTS = np.empty((0, 0)), np.empty(0, np.int64)
+_QUICK_ROUNDS, _QUICK_WORK = 30, 10**9  # a longer call would hold up Ctrl-C
 # Where errors end at a sharp edge, a row just past it is improbable but harmless. So a score is at
 # most this many times the Gaussian one, and a flagged row is at least 2.5 standard deviations out.
 EDGE_ALLOWANCE = 1.5
@@ -89,6 +91,19 @@ class Reweighting:
         self.gram, self.counted = np.empty((self.size + 1,) * 2), np.zeros(problem.n, bool)
         self.reached: dict[bytes, Partition] = {}
 
+    def approach(self, subsets: Array, coefs: Array = _NO_FITS, counts: Array = _NO_COUNTS) -> None:
+        """Take the first rounds from many subsets in one call, in place."""
+        work = self.problem.n * self.size**2
+        rounds = min(_QUICK_ROUNDS, max(1, _QUICK_WORK // max(work * len(subsets), 1)))
+        approach(self.data, coefs, counts, self.problem.floor, rounds, subsets)
+
+    def gaussian(self, kept: Array) -> Partition:
+        """Settle the flags under Gaussian errors."""
+        if kept.tobytes() not in self.reached:
+            kept = kept.copy()
+            self.approach(kept[None])
+        return self.settle(kept)
+
     def settle(
         self,
         kept: Array,
@@ -122,10 +137,11 @@ class Reweighting:
                 if choose or not used.any():
                     noise = choose_error_model(errors, used, covariates, df, noise)
                 elif noise:
-                    noise = refit_error_model(errors, used, covariates, noise)
+                    noise = refit_error_model(errors, used, covariates, noise, steps=1)
             if noise:
                 weights = noise.root_weights
-                variance = max(float(np.mean((errors * weights)[kept] ** 2)), floor**2)
+                scaled = errors * weights * kept
+                variance = max(float(scaled @ scaled) / (df + size), floor**2)
                 scores[:] = shaped_scores(noise, errors, weights, variance, df, floor)
                 roots = weights if len(noise.active) else _UNWEIGHTED
             elif len(roots):
@@ -155,7 +171,7 @@ class Reweighting:
                     capped=bool(capped and rounds),
                 )  # fmt: skip
                 break
-            choose = not moved or round_ % 4 == 3
+            choose = not moved or round_ % 6 == 5
         self.reached |= dict.fromkeys(path, partition)
         return partition
 

@@ -19,23 +19,18 @@ from .common_shift import MOST_ROWS, shifted_groups
 from .covariates import Covariates, spread_covariates
 from .curves import with_spline
 from .gaps import detached_outliers
-from .moves import AMPLE_DF, moves
+from .moves import moves
 from .noise import ErrorModel, choose_error_model
 from .partition import Partition, Reweighting, fixed_partition
 from .score import score
 
 # Candidates compete on the smaller sample, and the noise model's parts are chosen on the larger.
-_SAMPLE_ROWS = (1000, 20_000)
-_MOST_STEPS = 10
+_SAMPLE_ROWS = (500, 20_000)
+_MOST_STEPS, _LEADERS = 10, 2
+# With more degrees of freedom for each column, needless terms hardly blur the residuals.
+_DF_PER_COLUMN = 4
 # So many flags within this squared score may be a tail.
 _TAIL_ROWS, _TAIL_SCORE = 3, 30.0
-
-
-def closest_rows(problem: Problem, coef: Array, count: int) -> Array:
-    resid, subset = np.empty(problem.n), np.empty(problem.n, bool)
-    residuals(problem.data, coef, resid)
-    choose_smallest(resid, min(count, problem.n), subset, np.empty((3, problem.n)))
-    return subset
 
 
 def _key(kept: Array, blocks: Array) -> bytes:
@@ -100,7 +95,7 @@ class _Search:
         self.workers.tick("reweighting")
         for _ in range(_MOST_STEPS):
             blocks = self._terms(kept, blocks) if select else blocks
-            partition = self._model(blocks).settle(kept)
+            partition = self._model(blocks).gaussian(kept)
             if not select or np.array_equal(partition.kept, kept):
                 break
             kept = partition.kept
@@ -156,6 +151,22 @@ class _Search:
             self.detached, found = detached_outliers(model, first, self.covariates)
             self._enter(found)
 
+    def starts_from(self, coefs: Array, h: int, dense: bool) -> list[tuple[Array, Array]]:
+        """The ``h`` or so rows closest to each fit, with the fit's own terms unless ``dense``."""
+        problem = self.problem
+        counts = np.clip((problem.n + np.count_nonzero(coefs, axis=1) + 1) // 2, h, problem.n)
+        subsets, starts = np.empty((len(coefs), problem.n), bool), []
+        if dense:
+            blocks = np.ones(len(problem.terms), bool)
+            self._model(blocks).approach(subsets, coefs, counts)
+            return [(kept, blocks) for kept in {kept.tobytes(): kept for kept in subsets}.values()]
+        resid, work = np.empty(problem.n), np.empty((3, problem.n))
+        for kept, coef, count in zip(subsets, coefs, counts.tolist(), strict=True):
+            residuals(problem.data, coef, resid)
+            choose_smallest(resid, count, kept, work)
+            starts.append((kept, problem.with_margins(problem.block_norms(coef) > 0)))
+        return starts
+
     def run(
         self, starts: list[tuple[Array, Array]], sources: Array | None, noisy: bool
     ) -> Partition:
@@ -165,7 +176,9 @@ class _Search:
         self.first = settled[0]
         if noisy:
             self.covariates = spread_covariates(problem, settled[0].coef, sources)
-        for partition in settled:
+        # A noise model changes the order of the leaders, and of the one that keeps most rows.
+        fullest = max(settled, key=lambda partition: partition.df + len(partition.root))
+        for partition in [*settled[:_LEADERS], fullest]:
             self._visit_settled(partition)
         best, ranked = None, self._ranked(list(self.found.values()))
         for _ in range(_MOST_STEPS):
@@ -177,7 +190,9 @@ class _Search:
             near = np.count_nonzero(best.scores[~best.kept] < _TAIL_SCORE)
             if best.noise is None and near >= _TAIL_ROWS:
                 self._visit_all(best.blocks)
-            for other in ranked[:3] if self.select and best.df < AMPLE_DF else ():
+            for other in (
+                ranked[:_LEADERS] if self.select and best.df < _DF_PER_COLUMN * problem.size else ()
+            ):
                 self._visit(other.kept, other.blocks, True, other.noise)
                 if problem.narrow:
                     self._visit(other.kept, np.ones_like(other.blocks), False, other.noise)
@@ -216,17 +231,11 @@ def best_partition(
     stages = [problem.sample(count) for count in sorted(set(counts)) if 2 * count < problem.n]
     first, *later = [*stages, problem]
     dense = not select or (problem.narrow and not problem.crowded)
-    starts = [
-        (
-            closest_rows(first, coef, max(h * first.n // problem.n, (first.n + size + 1) // 2)),
-            problem.with_margins(problem.block_norms(coef) > 0) | dense,
-        )
-        for coef, size in zip(coefs, np.count_nonzero(coefs, axis=1).tolist(), strict=True)
-    ]
+    search = _Search(first, select, workers)
+    starts = search.starts_from(coefs, h * first.n // problem.n, dense)
     if not dense and first.size < first.n <= MOST_ROWS:
         few = problem.with_margins(np.zeros(len(problem.terms), bool))
         starts += [(~group, few) for group in shifted_groups(first)]
-    search = _Search(first, select, workers)
     best = search.run(starts, None, problem.noisy)
     disputed = best.disputed * problem.n // first.n
     for number, stage in enumerate(later):
@@ -235,9 +244,8 @@ def best_partition(
             assert search.covariates is not None
             noisy = best.noise is not None
             sources = search.covariates.sources[best.noise.active] if best.noise else None
-        kept = closest_rows(
-            stage, best.coef, int(max(h / problem.n, best.kept.mean() - 0.005) * stage.n)
-        )
         search = _Search(stage, select, workers)
-        best = search.run([(kept, best.blocks)], sources, noisy)
+        count = int(max(h / problem.n, best.kept.mean()) * stage.n)
+        starts = search.starts_from(best.coef[None], count, bool(best.blocks.all()))
+        best = search.run(starts, sources, noisy)
     return replace(_along_curve(problem, best, workers), disputed=disputed)
