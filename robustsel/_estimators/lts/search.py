@@ -187,6 +187,12 @@ class Explored:
         return np.vstack([self.best[:3], self.central])
 
 
+def mostly_levels(problem: Problem) -> bool:
+    """Whether each step is slow because of hundreds of indicators. Random subsets then miss most
+    levels, and leverage cannot hide in those columns."""
+    return problem.size > max(100, 4 * np.count_nonzero(problem.continuous))
+
+
 def explore(trimming: Trimming, rng: np.random.Generator, effort: Effort) -> Explored:
     """Advance many starts a little way, on a small sample of the rows."""
     problem = trimming.problem
@@ -194,8 +200,10 @@ def explore(trimming: Trimming, rng: np.random.Generator, effort: Effort) -> Exp
     sample, (fewest, most) = small.problem, effort.starts
     affordable = int(most * _CHEAPEST_STEP / small.step_seconds)
     count = min(most, max(fewest, affordable))
+    if few := mostly_levels(sample) and not effort.sparse:
+        count = 3
     n_half = min(10, count // 3, sample.n)
-    central = central_starts(sample, small.h, effort.sparse)
+    central = central_starts(sample, small.h, effort.sparse)[:: 5 if few else 1]
     size = min(3 if effort.sparse else sample.size, small.h)
     subsets = np.vstack(
         [
@@ -205,7 +213,7 @@ def explore(trimming: Trimming, rng: np.random.Generator, effort: Effort) -> Exp
         ]
     )
     starts = small.advance(Starts.from_subsets(subsets, problem.size), 3)
-    best = small.advance(starts.best(effort.finalists), 8).best(effort.finalists)
+    best = small.advance(starts.best(1 if few else effort.finalists), 8).best(effort.finalists)
     spread = Starts(*(part[len(central) : len(central) + n_half] for part in vars(starts).values()))
     alternatives = starts.coefs[: len(central) * effort.all_central]
     return Explored(best.coefs, np.vstack([alternatives, spread.best(2).coefs]))

@@ -11,6 +11,7 @@ import numpy as np
 from ..._kernels.modes import deepest_valley
 from ..._typing import Array
 from .covariates import Covariates
+from .noise import ErrorModel
 from .partition import Partition, Reweighting
 
 # A group is suspect if Gaussian errors flag the first share of it, and outlying if the second lies
@@ -41,9 +42,12 @@ def detached_groups(response: Array, flagged: Array, scale: float) -> list[Array
 
 
 def detached_outliers(
-    model: Reweighting, gaussian: Partition, covariates: Covariates
+    model: Reweighting, gaussian: Partition, covariates: Covariates, noise: ErrorModel | None
 ) -> tuple[Array | None, Partition]:
-    """Return the detached rows that the others' noise model rejects, and the partition with it."""
+    """Return the detached rows that the others' noise model rejects, and the partition with it.
+
+    ``noise`` is that of the ``gaussian`` partition's kept rows, if it is known.
+    """
     problem = model.problem
     scale = math.sqrt(gaussian.rss / max(gaussian.df, 1)) + problem.floor
     groups = detached_groups(problem.data[-1], ~gaussian.kept, scale)
@@ -51,7 +55,7 @@ def detached_outliers(
         detached = np.logical_or.reduce(groups)
         if np.count_nonzero(~detached) < model.fewest:
             break
-        found = model.settle(gaussian.kept & ~detached, covariates, detached=detached)
+        found = model.settle(gaussian.kept & ~detached, covariates, noise, detached=detached)
         if found.noise is None:
             return detached, found
         beyond = np.abs(found.noise.normal_scores) > OUTLYING_SCORE
@@ -59,4 +63,4 @@ def detached_outliers(
         if len(outlying) == len(groups):
             return detached, found
         groups = outlying
-    return None, model.settle(gaussian.kept, covariates)
+    return None, model.settle(gaussian.kept, covariates, noise)

@@ -13,7 +13,7 @@ from .covariates import Covariates
 # the second over the number of rows. Else a spread could explain away the outliers of a small
 # sample. See benchmarks/flag_constants.py.
 DEPARTURE_PRICE, SMALL_SAMPLE_PRICE = 2.0, 400.0
-_MOST_COVARIATES = 6
+_MOST_COVARIATES = 4
 _ROWS_PER_PARAMETER = 10
 _STEPS = 25
 # Tails are at most as heavy as the exponential's, which has delta = 1/2, since a heavier one
@@ -63,7 +63,10 @@ class ErrorModel:
 
 
 class _Selection:
-    def __init__(self, errors: Array, used: Array, covariates: Covariates, df: int) -> None:
+    def __init__(
+        self, errors: Array, used: Array, covariates: Covariates, df: int, shapes: bool = True
+    ) -> None:
+        self.shapes = shapes
         self.errors, self.used, self.covariates = errors, used, covariates
         self.count = int(np.count_nonzero(used))
         self.shape_price = 2 * math.log(self.count)
@@ -143,21 +146,31 @@ class _Selection:
         ):
             theta = np.append(model.theta, 0.0)
             trials.append(self.fit(theta, np.append(active, best), model.shaped))
-        if misshapen > enough and not model.shaped and model.parameters + 1 < self.room:
+        if (
+            self.shapes
+            and misshapen > enough
+            and not model.shaped
+            and model.parameters + 1 < self.room
+        ):
             trials.append(self.fit(model.theta.copy(), active, True))
         return min([model, *trials], key=lambda trial: trial.score)
 
 
 def choose_error_model(
-    errors: Array, used: Array, covariates: Covariates, df: int, last: ErrorModel | None = None
+    errors: Array,
+    used: Array,
+    covariates: Covariates,
+    df: int,
+    last: ErrorModel | None = None,
+    shapes: bool = True,
 ) -> ErrorModel | None:
     """Fit the ``used`` errors, which have ``df`` degrees of freedom, starting from the ``last``.
 
-    Returns None where Gaussian errors of one variance score best.
+    Without ``shapes``, only the spread is free. Returns None where Gaussian errors of one variance score best.
     """
     if df < _ROWS_PER_PARAMETER or not used.any():
         return None
-    selection = _Selection(errors, used, covariates, df)
+    selection = _Selection(errors, used, covariates, df, shapes)
     if last is None:
         model = selection.gaussian(np.empty(0), _NONE)
     else:

@@ -123,7 +123,7 @@ class _Search:
         if (noise := self._noise_of(gaussian)) is None:
             return self._enter(gaussian)
         first = self.first
-        self._find_detached()
+        self._find_detached(noise if gaussian is first else None)
         if gaussian is not first:
             model = self._model(gaussian.blocks)
             self._enter(model.settle(gaussian.kept, self.covariates, noise, detached=self.detached))
@@ -141,14 +141,14 @@ class _Search:
         """Flags that run on from the kept rows may be the tail that hides a noise model."""
         model, kept = self._model(blocks), np.ones(self.problem.n, bool)
         if (noise := self._noise_of(model.settle(kept, rounds=0))) is not None:
-            self._find_detached()
+            self._find_detached(None)
             self._visit(kept, blocks, False, noise)
 
-    def _find_detached(self) -> None:
+    def _find_detached(self, noise: ErrorModel | None) -> None:
         if self.first is not None and self.covariates is not None:
             first, self.first = self.first, None
             model = self._model(first.blocks)
-            self.detached, found = detached_outliers(model, first, self.covariates)
+            self.detached, found = detached_outliers(model, first, self.covariates, noise)
             self._enter(found)
 
     def starts_from(self, coefs: Array, h: int, dense: bool) -> list[tuple[Array, Array]]:

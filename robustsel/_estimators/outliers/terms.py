@@ -24,7 +24,7 @@ def _spread_effects(problem: Problem, fit: Partition, whole: bool) -> Array | fl
         problem = problem.take(rows, np.arange(count))
         fit = fixed_partition(problem, fit.kept[rows], fit.blocks)
     covariates = spread_covariates(problem, fit.coef)
-    noise = choose_error_model(fit.errors, fit.informative, covariates, fit.df)
+    noise = choose_error_model(fit.errors, fit.informative, covariates, fit.df, shapes=False)
     if noise is None or not len(noise.active):
         return 1.0
     roots, independent = noise.root_weights, replace(problem, clusters=())
