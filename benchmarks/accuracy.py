@@ -1,15 +1,19 @@
 """Accuracy of pmreg with its default options. Name some studies, or run them all."""
 
-import argparse
+import sys
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import show
+from harness import command_line, show
 from scenarios import measure, published, run_study
 
 import robustsel as rs
 from robustsel.datasets import simulate_pmreg
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from noise_cases import KINDS, make, with_outliers
 
 
 def fit(data, **options):
@@ -119,14 +123,54 @@ def wide_data(seeds):
     show("100 rows, 500 columns, 10% outliers", rows)
 
 
-STUDIES = [scenarios, large_samples, leverage_cluster, clean_data, heavy_tails, wide_data]
+def other_errors(seeds):
+    """No outliers, and then a tenth of gross ones. Coverage is of the slope of x0."""
+    rows = []
+    for kind in KINDS:
+        for n in (400 if "noisy" in kind else 200, 2000):
+            runs = []
+            for seed in seeds:
+                rng = np.random.default_rng(seed)
+                data = make(kind, n, rng)
+                clean, (spoilt, bad) = fit(data, keep="x0"), with_outliers(data, rng)
+                low, high = clean.conf_int().loc["x0"]
+                runs.append(
+                    [clean.outliers.mean(), low < 1 < high, fit(spoilt).outliers[bad].mean()]
+                )
+            means = zip(["flagged", "coverage", "caught"], np.mean(runs, axis=0), strict=True)
+            rows.append({"errors": kind, "n": n, **dict(means)})
+    show("Errors that are not Gaussian of one variance", rows)
+
+
+def crowded(seeds):
+    samples = (simulate_pmreg("III", n=55, contamination=0.2, rng=seed) for seed in seeds)
+    means = pd.DataFrame(measure(s, fit(s.data)) for s in samples).mean()
+    show("55 rows, 25 columns, 20% outliers", [means[["JD", "S", "MSE"]]])
+
+
+def remote_rows(seeds):
+    """Clean data with good rows far out: a lone high dose, or the square of a skewed predictor."""
+    runs = []
+    for seed in seeds:
+        rng = np.random.default_rng(seed)
+        dose, x, noise = (
+            np.r_[np.arange(28) % 4, 12, 12],
+            rng.lognormal(size=100),
+            rng.normal(size=100),
+        )
+        lone = fit(pd.DataFrame({"dose": dose, "y": dose + noise[:30]}))
+        square = fit(pd.DataFrame({"x": x, "square": x**2, "y": x + 0.2 * x**2 + noise}))
+        runs.append([lone.outliers[28:].any(), square.outliers[np.argsort(x)[-3:]].any()])
+    means = zip(["high dose", "square"], np.mean(runs, axis=0), strict=True)
+    show("Share of clean samples with a remote row flagged", [dict(means)])
+
+
+STUDIES = [
+    *(scenarios, large_samples, leverage_cluster, clean_data, heavy_tails, wide_data),
+    *(other_errors, crowded, remote_rows),
+]
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("studies", nargs="*", help=", ".join(study.__name__ for study in STUDIES))
-    parser.add_argument("--runs", type=int, default=200)
-    parser.add_argument("--first-seed", type=int, default=0)
-    options = parser.parse_args()
-    for study in STUDIES:
-        if study.__name__ in options.studies or not options.studies:
-            study(range(options.first_seed, options.first_seed + options.runs))
+    options = command_line(__doc__, STUDIES, runs=200, first_seed=0)
+    for study in options.studies:
+        study(range(options.first_seed, options.first_seed + options.runs))

@@ -1,5 +1,6 @@
 """Timing, R and tables for the benchmarks. R is the ``Rscript`` on the PATH."""
 
+import argparse
 import json
 import os
 import subprocess
@@ -57,6 +58,18 @@ def run_r(code, **inputs):
         environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}  # a second gains R nothing
         subprocess.run(["Rscript", str(Path(folder, "script.R"))], check=True, env=environment)
         return json.loads(Path(folder, "answer").read_text())
+
+
+def command_line(description, studies, **defaults):
+    """Read the options, and the names of some ``studies`` (by default all), as functions."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("studies", nargs="*", help=", ".join(study.__name__ for study in studies))
+    for name, default in defaults.items():
+        kind = {"action": "store_true"} if default is False else {"type": type(default)}
+        parser.add_argument("--" + name.replace("_", "-"), default=default, **kind)
+    options = parser.parse_args()
+    options.studies = [s for s in studies if s.__name__ in options.studies or not options.studies]
+    return options
 
 
 def show(title, rows):

@@ -190,7 +190,7 @@ class Explored:
 def mostly_levels(problem: Problem) -> bool:
     """Whether each step is slow because of hundreds of indicators. Random subsets then miss most
     levels, and leverage cannot hide in those columns."""
-    return problem.size > max(100, 4 * np.count_nonzero(problem.continuous))
+    return problem.size > max(100, 4 * int(np.count_nonzero(problem.continuous)))
 
 
 def explore(trimming: Trimming, rng: np.random.Generator, effort: Effort) -> Explored:

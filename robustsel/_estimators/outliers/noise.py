@@ -166,7 +166,8 @@ def choose_error_model(
 ) -> ErrorModel | None:
     """Fit the ``used`` errors, which have ``df`` degrees of freedom, starting from the ``last``.
 
-    Without ``shapes``, only the spread is free. Returns None where Gaussian errors of one variance score best.
+    Without ``shapes``, only the spread is free. Returns None where Gaussian errors of one
+    variance score best.
     """
     if df < _ROWS_PER_PARAMETER or not used.any():
         return None
