@@ -36,9 +36,10 @@ ALTERNATIVES = {
         "_MOST_COVARIATES": (1, 8),
     },
     gaps: {
-        "SUSPECT_SHARE": (0.4, 0.9),
+        "SUSPECT_SHARE": (0.2, 0.6),
         "OUTLYING_SHARE": (0.2, 0.6),
         "OUTLYING_SCORE": (2.5, 4.0),
+        "LEAST_EVIDENCE": (-6.0, 4.0),
         "LARGEST_GROUP": (0.0, 0.5),
     },
     search: {"_TAIL_ROWS": (1, 1000), "_DF_PER_COLUMN": (0, 20)},

@@ -54,7 +54,7 @@ def load(package, item, formula, most=3000):
 def folds(data):
     """Four training and test frames. Rows of rare levels are always in training."""
     fold = np.arange(len(data)) % 4
-    for column in data.columns[data.dtypes != float]:
+    for column in data.select_dtypes(exclude=float):
         fold[data[column].map(data[column].value_counts()).to_numpy() < 8] = -1
     return [
         (data[fold != k].reset_index(drop=True), data[fold == k].reset_index(drop=True))

@@ -61,4 +61,4 @@ def deepest_valley(values: Array, starts: Array, resolution: float) -> tuple[flo
     cut = inner
     for i in range(inner, outer):
         cut = i if values[i + 1] - values[i] > values[cut + 1] - values[cut] + 1e-9 else cut
-    return best - np.log(len(starts) * max(lengths, 1)), cut
+    return (best - np.log(len(starts) * max(lengths, 1)) if best else -np.inf), cut

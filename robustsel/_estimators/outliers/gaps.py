@@ -5,6 +5,7 @@ group is judged as a whole, by the model of the other rows.
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -12,15 +13,20 @@ from ..._kernels.modes import deepest_valley
 from ..._typing import Array
 from .covariates import Covariates
 from .noise import ErrorModel
-from .partition import Partition, Reweighting
+from .partition import Partition, Reweighting, informative_rows
 
 # A group is suspect if Gaussian errors flag the first share of it, and outlying if the second lies
 # beyond this normal score. A larger group than the last is part of the population. See
 # benchmarks/flag_constants.py.
-SUSPECT_SHARE, OUTLYING_SHARE, OUTLYING_SCORE, LARGEST_GROUP = 0.6, 0.4, 3.09, 0.25
+SUSPECT_SHARE, OUTLYING_SHARE, OUTLYING_SCORE, LARGEST_GROUP = 0.35, 0.4, 3.09, 0.25
+_WELL_PREDICTED = 2.0  # standard deviations
+_FEWEST_ROWS = 4  # under Gaussian errors, fewer outliers are left to the score
+LEAST_EVIDENCE = -2.0  # a lenient test will do, since the other rows' model must confirm the group
 
 
-def beyond_valley(values: Array, flagged: Array, resolution: float) -> Array | None:
+def beyond_valley(
+    values: Array, flagged: Array, resolution: float, least: float = 0.0
+) -> Array | None:
     """Mark a mostly flagged mode at the upper end of ``values``. A heap of ties counts once."""
     order = values.argsort()
     middle = values[order[len(order) // 2]]
@@ -31,36 +37,55 @@ def beyond_valley(values: Array, flagged: Array, resolution: float) -> Array | N
     if len(starts) < 2:
         return None
     evidence, cut = deepest_valley(ordered, starts, resolution)
-    return values > 0.5 * (ordered[cut] + ordered[cut + 1]) if evidence > 0 else None
+    return (
+        values > 0.5 * (ordered[cut] + ordered[cut + 1])
+        if evidence > least and ordered[cut] > middle
+        else None
+    )
 
 
 def detached_groups(response: Array, flagged: Array, scale: float) -> list[Array]:
     """List the modes beyond a valley, at either end of the responses."""
     ends = (response, -response) if np.count_nonzero(flagged) > 1 else ()
-    groups = (beyond_valley(values, flagged, scale) for values in ends)
+    groups = (beyond_valley(values, flagged, scale, LEAST_EVIDENCE) for values in ends)
     return [group for group in groups if group is not None and group.mean() < LARGEST_GROUP]
 
 
 def detached_outliers(
-    model: Reweighting, gaussian: Partition, covariates: Covariates, noise: ErrorModel | None
-) -> tuple[Array | None, Partition]:
-    """Return the detached rows that the others' noise model rejects, and the partition with it.
+    model: Reweighting,
+    gaussian: Partition,
+    covariates: Covariates,
+    noise: ErrorModel | None,
+    known: Sequence[Array],
+) -> tuple[Array | None, Partition | None]:
+    """Return the detached rows that the others' model rejects, and the partition without them.
 
-    ``noise`` is that of the ``gaussian`` partition's kept rows, if it is known.
+    ``noise`` is that of the ``gaussian`` partition's kept rows, if it has one. The ``known``
+    groups are suspects too.
     """
     problem = model.problem
     scale = math.sqrt(gaussian.rss / max(gaussian.df, 1)) + problem.floor
-    groups = detached_groups(problem.data[-1], ~gaussian.kept, scale)
+    groups = detached_groups(problem.data[-1], ~gaussian.kept, scale) + list(known)
     while groups:
         detached = np.logical_or.reduce(groups)
         if np.count_nonzero(~detached) < model.fewest:
             break
         found = model.settle(gaussian.kept & ~detached, covariates, noise, detached=detached)
-        if found.noise is None:
-            return detached, found
-        beyond = np.abs(found.noise.normal_scores) > OUTLYING_SCORE
+        beyond = found.scores > OUTLYING_SCORE**2
         outlying = [group for group in groups if beyond[group].mean() > OUTLYING_SHARE]
-        if len(outlying) == len(groups):
-            return detached, found
-        groups = outlying
-    return None, model.settle(gaussian.kept, covariates, noise)
+        if len(outlying) < len(groups):
+            groups = outlying
+            continue
+        # A row that the others cannot predict, as in a level, only shares the group's range. So
+        # does one that they predict well, unless it owes that to a spread that grows towards it.
+        wrong = beyond | informative_rows(detached, found.leverage * found.typical_leverage)
+        if found.noise is None:
+            if np.count_nonzero(beyond & detached) < _FEWEST_ROWS:
+                break
+            typical = math.sqrt(found.rss / max(found.df, 1)) + problem.floor
+            wrong &= beyond | (np.abs(found.resid) > _WELL_PREDICTED * typical)
+        if (detached & ~wrong).any():
+            detached &= wrong
+            found = model.settle(found.kept, covariates, found.noise, detached=detached)
+        return detached, found
+    return None, None

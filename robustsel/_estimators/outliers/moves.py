@@ -88,6 +88,12 @@ def _explained_by_indicator(
             )
 
 
+def other_majority(problem: Problem, partition: Partition) -> Iterator[tuple[Array, Array]]:
+    """So many flagged rows may be the core of the true majority."""
+    if 4 * np.count_nonzero(~partition.kept) > problem.n and partition.blocks.all():
+        yield ~partition.kept, partition.blocks
+
+
 def moves(problem: Problem, partition: Partition) -> Iterator[tuple[Array, Array]]:
     """Yield kept rows and blocks to start from."""
     kept, blocks = partition.kept, partition.blocks
@@ -98,8 +104,6 @@ def moves(problem: Problem, partition: Partition) -> Iterator[tuple[Array, Array
     if problem.n <= _SMALL_SAMPLE or partition.df < AMPLE_DF or partition.capped:
         for readmitted in _readmissions(partition):
             yield readmitted, blocks
-    if np.count_nonzero(kept) < 0.75 * problem.n and blocks.all() and problem.n < 10_000:
-        yield ~kept, blocks  # so many flagged rows may be the core of the true majority
     if not blocks.all() and (problem.crowded or not problem.narrow):
         yield from _trimmed_again(problem, partition)
         yield from _explained_by_indicator(problem, partition)

@@ -114,14 +114,14 @@ class Reweighting:
     ) -> Partition:
         """Fit, score and flag in turn. With ``covariates``, the noise model is chosen as well.
 
-        No noise model excuses the ``detached`` rows. With no ``rounds``, the flags stay.
+        The ``detached`` rows stay flagged. With no ``rounds``, the flags stay.
         """
         n, floor, size = self.problem.n, self.problem.floor, self.size
         out, waiting, path = np.empty((4, n)), np.empty(n), []
         resid, leverage, errors, scores = out
         roots = noise.root_weights if noise and len(noise.active) else _UNWEIGHTED
         choose, capped = noise is None, False
-        proposed = kept if detached is None or noise is None else kept & ~detached
+        proposed = kept if detached is None else kept & ~detached
         for round_ in range(rounds + 1):
             kept, proposed = proposed, proposed.copy()
             if covariates is None and rounds:
@@ -149,7 +149,7 @@ class Reweighting:
             else:
                 gaussian_scores(errors, kept, rss, df, floor, scores)
             judged = scores
-            if detached is not None and noise:
+            if detached is not None:
                 judged = np.where(detached, np.inf, scores)
             readmit = round_ < _FREE_ROUNDS
             moved, held = apply_cutoff(judged, leverage, typical, readmit, proposed, waiting)

@@ -4,9 +4,10 @@ It approximates minus twice the log posterior probability under this model:
 
 - Good rows follow the regression, with the errors of :mod:`.noise`. The coefficients and the
   scale are integrated out, so a subset gains nothing from the degrees of freedom that it uses up.
-- Any number of terms is as likely as any other, and together they explain about ``var(y)``.
-- ``k`` outliers have a prior probability proportional to ``1 / (k + 1)``. They are either any
-  rows, or more often those that are remote in the predictors.
+- ``s`` terms have a prior probability proportional to ``1 / (s + 1)``, and together they explain
+  about ``var(y)``.
+- ``k`` outliers have a prior probability proportional to ``1 / (k + 1)``. They are either
+  any rows, or more often those that are remote in the predictors.
 - An outlier's residual is diffuse, or outliers form a cluster.
 
 With proper priors, a chance group in clean data rarely wins, however hard the search: the mean of
@@ -52,7 +53,9 @@ def _terms(problem: Problem, partition: Partition, variance: float) -> float:
     signal = problem.n / min(problem.size, _STRONG_TERMS) + min(variance, 1.0)
     chosen = int(np.count_nonzero(partition.blocks & priced))
     choice = _log_choose(int(np.count_nonzero(priced)), chosen)
-    return len(partition.root) * (math.log(signal) + _LOG_2PI + 1) + 2 * choice
+    return len(partition.root) * (math.log(signal) + _LOG_2PI + 1) + 2 * (
+        choice + math.log(chosen + 1)
+    )
 
 
 def _lost_information(problem: Problem, partition: Partition, rows: Array) -> float:

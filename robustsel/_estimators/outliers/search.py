@@ -19,7 +19,7 @@ from .common_shift import MOST_ROWS, shifted_groups
 from .covariates import Covariates, spread_covariates
 from .curves import with_spline
 from .gaps import detached_outliers
-from .moves import moves
+from .moves import moves, other_majority
 from .noise import ErrorModel, choose_error_model
 from .partition import Partition, Reweighting, fixed_partition
 from .score import score
@@ -29,6 +29,8 @@ _SAMPLE_ROWS = (500, 20_000)
 _MOST_STEPS, _LEADERS = 10, 2
 # With more degrees of freedom for each column, needless terms hardly blur the residuals.
 _DF_PER_COLUMN = 4
+_LARGE_SAMPLE = 2000  # a smaller sample of it has already decided on the majority
+_OTHER_MAJORITY = 0.2  # of the rows, flagged in exchange
 # So many flags within this squared score may be a tail.
 _TAIL_ROWS, _TAIL_SCORE = 3, 30.0
 
@@ -64,8 +66,8 @@ class _Search:
         self.visited: set[bytes] = set()
         self.covariates: Covariates | None = None
         self.detached: Array | None = None
-        # The best Gaussian partition, until a noise model needs to know its detached groups.
-        self.first: Partition | None = None
+        self.majority = np.zeros(problem.n, bool)
+        self.suspects: list[Array] = []
 
     def _model(self, blocks: Array) -> Reweighting:
         if (key := blocks.tobytes()) not in self.models:
@@ -116,17 +118,29 @@ class _Search:
             gaussian.errors, gaussian.informative, self.covariates, gaussian.df
         )
 
-    def _visit_settled(self, gaussian: Partition) -> None:
+    def _visit_settled(self, gaussian: Partition, noise: ErrorModel | None = None) -> None:
         """Enter a partition of Gaussian errors, or the one that its own noise model leads to."""
-        if not self._is_new(gaussian.kept, gaussian.blocks):
-            return
-        if (noise := self._noise_of(gaussian)) is None:
-            return self._enter(gaussian)
-        first = self.first
-        self._find_detached(noise if gaussian is first else None)
-        if gaussian is not first:
-            model = self._model(gaussian.blocks)
-            self._enter(model.settle(gaussian.kept, self.covariates, noise, detached=self.detached))
+        if self._is_new(gaussian.kept, gaussian.blocks):
+            noise, detached = noise or self._noise_of(gaussian), self.detached
+            if np.count_nonzero(self.majority > gaussian.kept) > _OTHER_MAJORITY * self.problem.n:
+                detached = None
+            if noise or (detached is not None and (gaussian.kept & detached).any()):
+                model = self._model(gaussian.blocks)
+                gaussian = model.settle(gaussian.kept, self.covariates, noise, detached=detached)
+            self._enter(gaussian)
+
+    def _visit_first(self, first: Partition, covariates: Covariates) -> None:
+        """Find the detached groups, which stay flagged in every partition of the same majority."""
+        self.covariates, self.majority = covariates, first.kept
+        noise = self._noise_of(first)
+        self.detached, found = detached_outliers(
+            self._model(first.blocks), first, covariates, noise, self.suspects
+        )
+        if found is not None or noise is None:
+            self._is_new(first.kept, first.blocks)
+            self._enter(found or first)
+        else:
+            self._visit_settled(first, noise)
 
     def _visit(self, kept: Array, blocks: Array, select: bool, noise: ErrorModel | None) -> None:
         if noise is None:
@@ -141,15 +155,15 @@ class _Search:
         """Flags that run on from the kept rows may be the tail that hides a noise model."""
         model, kept = self._model(blocks), np.ones(self.problem.n, bool)
         if (noise := self._noise_of(model.settle(kept, rounds=0))) is not None:
-            self._find_detached(None)
             self._visit(kept, blocks, False, noise)
 
-    def _find_detached(self, noise: ErrorModel | None) -> None:
-        if self.first is not None and self.covariates is not None:
-            first, self.first = self.first, None
-            model = self._model(first.blocks)
-            self.detached, found = detached_outliers(model, first, self.covariates, noise)
-            self._enter(found)
+    def suspect_as(self, earlier: "_Search") -> None:
+        """Take the responses as far out as a smaller sample's detached ones for suspects."""
+        if earlier.detached is not None:
+            theirs = earlier.problem.data[-1][earlier.detached]
+            for sign in (1, -1):
+                if len(end := sign * theirs[sign * theirs > 0]):
+                    self.suspects.append(sign * self.problem.data[-1] >= end.min())
 
     def starts_from(self, coefs: Array, h: int, dense: bool) -> list[tuple[Array, Array]]:
         """The ``h`` or so rows closest to each fit, with the fit's own terms unless ``dense``."""
@@ -173,9 +187,13 @@ class _Search:
         """Search from pairs of kept rows and blocks. The spread may follow the ``sources``."""
         problem = self.problem
         settled = self._ranked([self._gaussian(kept, own, not own.all()) for kept, own in starts])
-        self.first = settled[0]
+        if problem.n < _LARGE_SAMPLE:
+            others = [
+                self._gaussian(*start, False) for start in other_majority(problem, settled[0])
+            ]
+            settled = self._ranked(settled + others)
         if noisy:
-            self.covariates = spread_covariates(problem, settled[0].coef, sources)
+            self._visit_first(settled[0], spread_covariates(problem, settled[0].coef, sources))
         # A noise model changes the order of the leaders, and of the one that keeps most rows.
         fullest = max(settled, key=lambda partition: partition.df + len(partition.root))
         for partition in [*settled[:_LEADERS], fullest]:
@@ -236,6 +254,10 @@ def best_partition(
     if not dense and first.size < first.n <= MOST_ROWS:
         few = problem.with_margins(np.zeros(len(problem.terms), bool))
         starts += [(~group, few) for group in shifted_groups(first)]
+    if select and first.n < _DF_PER_COLUMN * first.size:
+        # So many columns can bend a trimmed fit through outliers that the response alone shows.
+        few, ranks = problem.with_margins(np.zeros(len(problem.terms), bool)), first.order.argsort()
+        starts += [(ranks < 0.85 * first.n, few), (ranks >= 0.15 * first.n, few)]
     best = search.run(starts, None, problem.noisy)
     disputed = best.disputed * problem.n // first.n
     for number, stage in enumerate(later):
@@ -244,8 +266,11 @@ def best_partition(
             assert search.covariates is not None
             noisy = best.noise is not None
             sources = search.covariates.sources[best.noise.active] if best.noise else None
-        search = _Search(stage, select, workers)
+        search, earlier = _Search(stage, select, workers), search
+        search.suspect_as(earlier)
         count = int(max(h / problem.n, best.kept.mean()) * stage.n)
         starts = search.starts_from(best.coef[None], count, bool(best.blocks.all()))
         best = search.run(starts, sources, noisy)
-    return replace(_along_curve(problem, best, workers), disputed=disputed)
+    if search.detached is None:
+        best = _along_curve(problem, best, workers)
+    return replace(best, disputed=disputed)
