@@ -15,6 +15,8 @@ Election Study of 1996, and the RAND Health Insurance Experiment as used by Came
 # columns that end in ``LR`` place the respondent and the candidates from left (1) to right (7).
 # The response may be text. Its second level is the event, and the summary says which that is.
 
+import textwrap
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -95,8 +97,9 @@ visits.plot("coefficients", ax=left)
 visits.plot("qq", ax=right)
 
 ratio, low, high = table.loc["lncoins", ["ratio", "conf_low", "conf_high"]] ** np.log(1 + 25)
-print(
+sentence = (
     f"In a robust Poisson regression that set aside {visits.outliers.sum()} of {visits.nobs:,} "
     f"person-years, paying 25% of the bill went with {1 - ratio:.0%} fewer visits than free care "
     f"(rate ratio {ratio:.2f}, 95% CI {low:.2f} to {high:.2f}; sandwich standard errors)."
 )
+print("", textwrap.fill(sentence, 80), sep="\n")
