@@ -47,9 +47,9 @@ print(fit.summary(), end="\n\n")
 # - **Breakdown** compares the number of flagged rows with the number of bad rows that the fit is
 #   built to withstand. Here there is ample room.
 # - **Coefficients** are least squares on the selected terms and the kept rows. Poverty and single
-#   parenthood stay, and schooling is dropped. The slope of ``single`` is about half as steep as
-#   before.
-# - **Outliers** go by the data's own labels. The District of Columbia has over ten more murders
+#   parenthood stay, and schooling is dropped. The slope of ``single`` is little more than half as
+#   steep as before.
+# - **Outliers** go by the data's own labels. The District of Columbia has about nine more murders
 #   per 100,000 than the pattern of the states predicts.
 # - **Notes** repeat any warning, suggest a remedy if the model misses a pattern, and say what the
 #   standard errors take as given. The last gives the tuning values, which the fit chose itself.
@@ -63,19 +63,20 @@ figure = fit.plot()
 # %%
 # The table lists the flagged rows first. The District is a *bad leverage point*: a city among
 # states, far from all of them in the predictors, and off their pattern. Such a row pulls least
-# squares towards itself until its own residual looks ordinary. Louisiana is the clearest *vertical
-# outlier*, with ordinary predictors and a high rate. Hawaii is remote too, but follows the pattern,
-# so it is a *good leverage point* and is kept.
+# squares towards itself until its own residual looks ordinary. Hawaii is remote too, but follows
+# the pattern, so it is a *good leverage point* and is kept. A flagged row with ordinary predictors
+# would be a *vertical outlier*. One state lies just above the dashed line, which is only a guide:
+# among 51 rows, a residual of that size can be chance.
 #
-# Plain least squares without the flagged rows confirms the diagnosis:
+# Plain least squares without the District confirms the diagnosis:
 
 without = smf.ols(formula, data[~fit.outliers]).fit()
 for rows, model in {"all rows": ols, "kept rows": without}.items():
     print(f"hs_grad, {rows}: {model.params['hs_grad']:.3f} (p = {model.pvalues['hs_grad']:.3f})")
 
 # %%
-# The schooling effect was made by the flagged rows. They are no errors: a flag says that one linear
-# model does not describe both a row and the rest, and a report should name such rows. These are
+# The schooling effect was made by one row. That row is no error: a flag says that one linear model
+# does not describe both a row and the rest, and a report should name such rows. These are
 # associations between states, and say nothing about individuals.
 #
 # Predicting

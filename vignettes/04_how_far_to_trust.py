@@ -31,11 +31,10 @@ print(stress)
 ax = stress.plot()
 
 # %%
-# Two spoilt rows move the fitted values of least squares by nearly two residual standard
-# deviations. The robust fit catches every spoilt row until about 30% of the rows are bad. It still
-# moves by up to one standard deviation, because it has fewer good rows from which to judge the real
-# outliers and choose the terms. Beyond the bound it stops catching them, and is then no better than
-# least squares. With a few rows flagged, we are far from there.
+# Three spoilt rows move the fitted values of least squares by about one and a half residual
+# standard deviations. The robust fit catches every spoilt row until about 30% of the rows are bad,
+# and typically moves by about half of one or less. Near the bound it stops catching them, and is
+# then no better than least squares. With one row flagged, we are far from there.
 #
 # Does the answer depend on h?
 # ----------------------------
@@ -46,10 +45,8 @@ monitor = fit.monitor(progress=False)
 figure = monitor.plot()
 
 # %%
-# The same two terms are selected at every ``h``, and the District of Columbia and Louisiana are
-# always flagged. Illinois and Maryland are borderline cases: at some values they are kept, and the
-# slopes then move by about one standard error. For a real jump, take the artificial data of
-# Hawkins, Bradu and Kass (1984), which has ten bad rows of 75:
+# It is flat: the same terms are selected and the same row is flagged at every ``h``. For contrast,
+# the artificial data of Hawkins, Bradu and Kass (1984) has ten bad rows of 75:
 
 contrast = rs.ltsreg("Y ~ .", rs.datasets.load("hbk")).monitor(progress=False)
 print(contrast)
@@ -67,10 +64,10 @@ print(stability)
 figure = stability.plot()
 
 # %%
-# ``single`` is selected nearly always, and ``poverty`` more often than not. The flags are less
-# sure than the residuals suggest. A resample has some 32 distinct states, and with so few the
-# District of Columbia is often absorbed by a steeper fit with more terms. This is the weak spot of
-# the analysis: no state is anywhere near the District, so the data says little about how the
+# ``single`` is selected nearly always, and ``poverty`` about half of the time. The flag is much
+# less sure than its residual suggests. A resample has some 32 distinct states, and with so few the
+# District of Columbia is usually absorbed by a steeper fit with more terms. This is the weak spot
+# of the analysis: no state is anywhere near the District, so the data says little about how the
 # pattern continues out there.
 #
 # What goes in the report?
@@ -83,7 +80,7 @@ print(pd.concat(intervals, axis=1).loc[fit.selected].round(2))
 # %%
 # The bootstrap intervals are much wider, and reach 0 for a term that more than one resample in 40
 # drops. The two predictors are correlated, so each can stand in for the other. We would report
-# both slopes with the bootstrap intervals, name the flagged rows, and say that the size of the
+# both slopes with the bootstrap intervals, name the flagged row, and say that the size of the
 # ``single`` effect depends on how the District is treated. The dropped terms get no interval: being
 # dropped is no evidence that an effect is zero. To estimate a term whatever the selection says,
 # name it in ``keep=``. The fit then also keeps the terms that predict it, its possible confounders,

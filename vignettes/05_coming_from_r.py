@@ -44,7 +44,8 @@ print("Flagged:", data.index[lts.outliers].tolist())
 # slope of the air flow rests heavily on one kept row, so its standard error doubles.
 # ``cov_type="nonrobust"`` assumes one variance, and comes close to R.
 #
-# R's ``plot(lts, which = "rdiag")`` is our outlier map:
+# Our outlier map is the counterpart of R's ``plot(lts, which = "rdiag")``. Its distances are more
+# cautious in a small sample, so rows that R shows as leverage points are vertical outliers here.
 
 ax = lts.plot("map")
 
