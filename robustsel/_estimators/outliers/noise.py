@@ -19,7 +19,7 @@ _STEPS = 25
 # Tails are at most as heavy as the exponential's, which has delta = 1/2, since a heavier one
 # could explain gross errors. The other limits bound the likelihood at a heap of ties.
 HEAVIEST_TAIL, _MOST_SHIFT, _MOST_SKEW = 0.5, 4.0, 1.2
-_NONE = np.empty(0, np.int64)
+_NONE, _NO_HESSIAN = np.empty(0, np.int64), np.empty((0, 0))
 
 
 @dataclass(frozen=True)
@@ -105,9 +105,25 @@ class _Selection:
         if len(active):
             theta[SLOPES:] = slopes
             errors = errors * np.exp(-slopes @ self.covariates.values[active])
-        errors = errors[self.used]
-        theta[LEVEL] = 0.5 * math.log(errors @ errors / self.count + 1e-300)
-        return self.fit(theta, active, False, _STEPS * bool(len(active)))
+        used = errors[self.used]
+        squares = float(used @ used)
+        theta[LEVEL] = level = 0.5 * math.log(max(squares / self.count, self.covariates.floor**2))
+        if len(active):
+            return self.fit(theta, active, False)
+        # In closed form, so that Gaussian data compiles no optimiser.
+        work = np.empty((3, len(errors)))
+        work[0], work[1] = level, errors * math.exp(-level)
+        work[2] = 1 - work[1] ** 2
+        return ErrorModel(
+            theta=theta,
+            active=active,
+            shaped=False,
+            count=self.count,
+            loss=squares * math.exp(-2 * level) + 2 * self.count * level,
+            price=0.0,
+            work=work,
+            hessian=_NO_HESSIAN,
+        )
 
     def smaller(self, model: ErrorModel) -> ErrorModel:
         """Drop the part with the least evidence, if that lowers the score."""
