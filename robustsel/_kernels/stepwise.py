@@ -114,7 +114,16 @@ def stepwise(
         value, members, since = np.inf, present.copy(), 0
         while True:
             t, _, now = _best_step(
-                matrix, bounds, prices, within, present, rows, least, variance, direction == 1, count
+                matrix,
+                bounds,
+                prices,
+                within,
+                present,
+                rows,
+                least,
+                variance,
+                direction == 1,
+                count,
             )
             since += 1
             if now < value - _TIE:

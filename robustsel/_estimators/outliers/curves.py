@@ -13,7 +13,7 @@ from ..regression.problem import Problem
 from .partition import Partition
 
 _KNOT_SHARES = (0.0, 0.3, 0.6, 0.85)
-_FEWEST_FLAGS, _FEWEST_DF = 3, 30
+_FEWEST_FLAGS, _FEWEST_DF = 3, 8
 # At the end in question, this share of the outermost rows is flagged on one side of the fit.
 _END_SHARE = 0.8
 # A gap is wider than these, in the robust standard deviations of the predictor and in the nearest

@@ -29,6 +29,7 @@ _SAMPLE_ROWS = (500, 20_000)
 _MOST_STEPS, _LEADERS = 10, 2
 # With more degrees of freedom for each column, needless terms hardly blur the residuals.
 _DF_PER_COLUMN = 4
+_WHOLE_GROUP = 0.9
 _LARGE_SAMPLE = 2000  # a smaller sample of it has already decided on the majority
 _OTHER_MAJORITY = 0.2  # of the rows, flagged in exchange
 # So many flags within this squared score may be a tail.
@@ -222,7 +223,9 @@ class _Search:
         return replace(best, disputed=max(stakes, default=0))
 
 
-def _along_curve(problem: Problem, best: Partition, workers: Workers) -> Partition:
+def _along_curve(
+    problem: Problem, best: Partition, detached: Array | None, workers: Workers
+) -> Partition:
     """Take back the flagged rows that a missed curve explains, if that scores better."""
     if not problem.noisy or (curved := with_spline(problem, best)) is None:
         return best
@@ -234,6 +237,9 @@ def _along_curve(problem: Problem, best: Partition, workers: Workers) -> Partiti
         [start, (np.ones(problem.n, bool), start[1])], None, True
     )
     if found.capped or (score(curved, found) > score(problem, best) and not best.capped):
+        return best
+    # A curve that reaches only part of a detached group has bent to its leverage points.
+    if detached is not None and found.kept[detached].mean() < _WHOLE_GROUP:
         return best
     return replace(fixed_partition(problem, found.kept | best.kept, best.blocks), gaussian=False)
 
@@ -271,6 +277,5 @@ def best_partition(
         count = int(max(h / problem.n, best.kept.mean()) * stage.n)
         starts = search.starts_from(best.coef[None], count, bool(best.blocks.all()))
         best = search.run(starts, sources, noisy)
-    if search.detached is None:
-        best = _along_curve(problem, best, workers)
-    return replace(best, disputed=disputed)
+    best = replace(best, disputed=disputed)
+    return _along_curve(problem, best, search.detached, workers)
