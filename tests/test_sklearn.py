@@ -53,3 +53,12 @@ def test_sample_weights_are_counts_or_relative(kind):
     relative = kind().fit(X, y, counts / 7)
     np.testing.assert_allclose(relative.coef_, repeated.coef_, atol=0.1)
     assert np.flatnonzero(relative.outliers_).tolist() == [0, 1, 2, 3, 4]
+
+
+@each_regressor
+def test_noise_option_reaches_the_fit(kind):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1000, 2))
+    y = X[:, 0] + np.exp(0.8 * X[:, 1]) * rng.normal(size=1000)
+    assert kind().fit(X, y).outliers_.mean() < 0.015
+    assert kind(noise="normal").fit(X, y).outliers_.mean() > 0.03

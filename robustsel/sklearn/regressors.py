@@ -83,8 +83,10 @@ class PMParameters:
         lam: float | None = None,
         mu: float | None = None,
         adaptive: bool = True,
-        refit: bool = True,
+        l1_ratio: float | None = None,
+        refit: bool | None = None,
         criterion: str = "auto",
+        noise: str = "auto",
         keep: Any = None,
         double_selection: bool = True,
         standardize: bool = True,
@@ -97,8 +99,10 @@ class PMParameters:
         self.lam = lam
         self.mu = mu
         self.adaptive = adaptive
+        self.l1_ratio = l1_ratio
         self.refit = refit
         self.criterion = criterion
+        self.noise = noise
         self.keep = keep
         self.double_selection = double_selection
         self.standardize = standardize
@@ -145,11 +149,13 @@ class LTSRegressor(_Regressor):
         self,
         *,
         h: float | None = None,
+        noise: str = "auto",
         fit_intercept: bool = True,
         random_state: Any = 0,
         n_jobs: int | None = None,
     ) -> None:
         self.h = h
+        self.noise = noise
         self.fit_intercept = fit_intercept
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -165,7 +171,9 @@ class SparseLTSRegressor(_Regressor):
         *,
         h: float = 0.75,
         lam: float | None = None,
+        l1_ratio: float = 1.0,
         criterion: str = "bic",
+        noise: str = "auto",
         keep: Any = None,
         standardize: bool = True,
         fit_intercept: bool = True,
@@ -174,7 +182,9 @@ class SparseLTSRegressor(_Regressor):
     ) -> None:
         self.h = h
         self.lam = lam
+        self.l1_ratio = l1_ratio
         self.criterion = criterion
+        self.noise = noise
         self.keep = keep
         self.standardize = standardize
         self.fit_intercept = fit_intercept
