@@ -94,10 +94,11 @@ def score(fit, tasks=TASKS, seed=0):
 
 
 def overall(table):
-    """Geometric means of the errors, means of the shares, and the worst case."""
+    """Geometric means and medians of the errors, means of the shares, and the worst case."""
     errors = table[["error", "spoiled_error"]]
     means = np.exp(np.log(errors).mean()), table[["flagged", "caught"]].mean()
-    return {**means[0], "worst": errors.max().max(), **means[1]}
+    medians = errors.median().add_prefix("median_")
+    return {**means[0], **medians, "worst": errors.max().max(), **means[1]}
 
 
 def accuracy(tasks):
@@ -150,7 +151,7 @@ def lmrob(tasks):
     rows, rng = {}, np.random.default_rng(0)
     for task, data in each_task(tasks):
         parts = [
-            frame.assign(fold=float(k), part=name)
+            frame.copy().assign(fold=float(k), part=name)
             for k, (train, test) in enumerate(folds(data))
             for name, frame in (("train", train), ("test", test), ("spoiled", spoil(train, rng)[0]))
         ]
@@ -160,6 +161,7 @@ def lmrob(tasks):
             rows[task.item] = [*np.sqrt([error, spoiled]) / task.reference, flagged, np.nan]
     table = pd.DataFrame(rows, ["error", "spoiled_error", "flagged", "caught"]).T
     ours = score(rs.pmreg, tasks).loc[table.index]
+    show("lmrob's worst tasks", table.nlargest(5, "spoiled_error").reset_index(names="task"))
     title = f"On the {len(table)} tasks that lmrob can fit"
     show(title, [{"fit": "lmrob", **overall(table)}, {"fit": "pmreg", **overall(ours)}])
 

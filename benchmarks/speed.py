@@ -120,7 +120,7 @@ def tuned(data, sample, options, last):
 
 SMALL, MIDDLE = [(100, 15), (200, 25)], [(1000, 20), (10_000, 20), (2000, 100)]
 COMPARISONS = {
-    lts: ("ltsreg beside ltsReg", dict.fromkeys([*SMALL, *MIDDLE, (100_000, 20)], 5)),
+    lts: ("ltsreg beside ltsReg", dict.fromkeys([*SMALL, *MIDDLE, (100_000, 20)], 8)),
     sparse: (
         "sparselts beside sparseLTS, one penalty",
         dict.fromkeys([(100, 500), (200, 2000), "nci60"], 20)
@@ -128,9 +128,7 @@ COMPARISONS = {
     ),
     lmrob: (
         "pmreg, fully tuned, beside lmrob",
-        dict.fromkeys(SMALL, 1)
-        | dict.fromkeys(MIDDLE, 2)
-        | dict.fromkeys([(100_000, 20), (1_000_000, 10)], 5),
+        dict.fromkeys(SMALL, 3) | dict.fromkeys([*MIDDLE, (100_000, 20), (1_000_000, 10)], 15),
     ),
     tuned: (
         "pmreg, fully tuned, beside sparseLTS over five penalties",
