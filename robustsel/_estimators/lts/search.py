@@ -86,10 +86,9 @@ class Trimming:
         # Short calls let Ctrl-C through. Their length depends on the problem alone.
         burst = min(max(int(1.0 / cost), 2), steps)
         seconds = count * min(steps, 8) * cost
-        pieces = min(
-            count, max(1, int(seconds / 1e-3)), max(2 * self.workers.count, int(5 * seconds))
-        )
-
+        pieces = min(count, max(1, int(seconds / 1e-3)))
+        if pieces > 2:
+            pieces = min(pieces, max(2 * self.workers.count, int(5 * seconds)))
         weights = self.weights if len(self.weights) else None
 
         def run(piece: int) -> None:

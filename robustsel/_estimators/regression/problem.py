@@ -103,11 +103,11 @@ class Problem:
     l1_ratio: float
     price_factor: float = 1.0
 
-    @property
+    @cached_property
     def n(self) -> int:
         return self.data.shape[1]
 
-    @property
+    @cached_property
     def size(self) -> int:
         return len(self.data) - 1
 
