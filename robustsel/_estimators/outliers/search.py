@@ -32,8 +32,8 @@ _DF_PER_COLUMN = 4
 _WHOLE_GROUP = 0.9
 _LARGE_SAMPLE = 2000  # a smaller sample of it has already decided on the majority
 _OTHER_MAJORITY = 0.2  # of the rows, flagged in exchange
-# So many flags within this squared score may be a tail.
-_TAIL_ROWS, _TAIL_SCORE = 3, 30.0
+# So many flags, and such a share of them, within this squared score may be a tail.
+_TAIL_ROWS, _TAIL_SHARE, _TAIL_SCORE = 3, 0.15, 30.0
 
 
 def _key(kept: Array, blocks: Array) -> bytes:
@@ -206,8 +206,8 @@ class _Search:
             best = ranked[0]
             for kept, blocks in moves(problem, best):
                 self._visit(kept, blocks, not (problem.narrow or blocks.all()), best.noise)
-            near = np.count_nonzero(best.scores[~best.kept] < _TAIL_SCORE)
-            if best.noise is None and near >= _TAIL_ROWS:
+            near = best.scores[~best.kept] < _TAIL_SCORE
+            if best.noise is None and near.sum() >= max(_TAIL_ROWS, _TAIL_SHARE * len(near)):
                 self._visit_all(best.blocks)
             for other in (
                 ranked[:_LEADERS] if self.select and best.df < _DF_PER_COLUMN * problem.size else ()
