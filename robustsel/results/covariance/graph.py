@@ -11,13 +11,10 @@ import pandas as pd
 from ..._estimators.covariance.moments import as_correlation
 from ..._estimators.graph.criterion import count_edges, partial_correlations
 from ..._estimators.graph.stability import Procedure, bootstrap_edges
-from ..._estimators.resampling.procedure import Dispatch
 from ..._options import (
     check_choice,
     check_count,
-    check_jobs,
     check_penalty,
-    check_progress,
     check_seed,
 )
 from ..._solvers.definite import inverse
@@ -27,6 +24,7 @@ from ...plots.matrices import heat_map, heat_maps
 from ...plots.network import network_plot
 from ...plots.network_layout import spring_layout
 from ...plots.style import is_single, panel
+from ..diagnostics.dispatch import checked_dispatch
 from ..summary import Section, number
 from .base import CovarianceResults, strongest_pairs
 from .edge_stability import EdgeStability, edge_stability
@@ -153,10 +151,9 @@ class GraphResults(CovarianceResults):
         count = check_count("n_resamples", n_resamples)
         if not 0 < check_penalty("alpha", alpha) < 1:
             raise ValueError(f"alpha must lie between 0 and 1, not {alpha!r}.")
-        jobs = None if n_jobs is None else check_jobs(n_jobs)
         draws = bootstrap_edges(
             self._procedure(), self._sample.moments, self._graph, count, check_seed(rng),
-            Dispatch("stability", jobs, check_progress(progress)),
+            checked_dispatch("stability", n_jobs, progress),
         )  # fmt: skip
         return edge_stability(draws, self.partial_corr, alpha)
 

@@ -11,17 +11,13 @@ from ..._estimators.resampling.bootstrap import Resamples, resample
 from ..._estimators.resampling.monitoring import fits_by_h
 from ..._estimators.resampling.procedure import Dispatch, Procedure
 from ..._estimators.resampling.stress import StressTest
-from ..._options import check_choice, check_count, check_h, check_jobs, check_progress, check_seed
+from ..._options import check_choice, check_count, check_h, check_seed
 from ..._typing import Array, Seed
 from ..base import per_row
 from ..inference.intervals import check_number
 from ..regression.flags import Flags
+from .dispatch import checked_dispatch
 from .reports import Monitor, Stability, Stress
-
-
-def _dispatch(title: str, n_jobs: Any, progress: Any) -> Dispatch:
-    # None is passed on, so that joblib's own configuration decides.
-    return Dispatch(title, None if n_jobs is None else check_jobs(n_jobs), check_progress(progress))
 
 
 def _several(name: str, values: Any) -> list[Any]:
@@ -60,9 +56,9 @@ class Refits:
     ) -> Array:
         """The bootstrap's lower and upper limit of each active coefficient, as two rows."""
         count = check_count("n_resamples", n_resamples, int(np.ceil(2 / alpha - 1 - 1e-9)))
-        return self._resample(count, rng, _dispatch("bootstrap", n_jobs, progress)).percentiles(
-            alpha
-        )
+        return self._resample(
+            count, rng, checked_dispatch("bootstrap", n_jobs, progress)
+        ).percentiles(alpha)
 
     def stability(
         self,
@@ -102,7 +98,7 @@ class Refits:
         'Air.Flow'
         """
         count = check_count("n_resamples", n_resamples)
-        found = self._resample(count, rng, _dispatch("stability", n_jobs, progress))
+        found = self._resample(count, rng, checked_dispatch("stability", n_jobs, progress))
         spec = self.flags.design.spec
         return Stability(
             terms=pd.Series(
@@ -130,7 +126,7 @@ class Refits:
         -------
         Monitor
         """
-        dispatch = _dispatch("monitor", n_jobs, progress)
+        dispatch = checked_dispatch("monitor", n_jobs, progress)
         wanted = None if h is None else [check_h(value) for value in _several("h", h)]
         design, original = self.flags.design, self.flags.fit
         sizes, fits = fits_by_h(self.model, self.procedure, original, wanted, dispatch)
@@ -179,7 +175,7 @@ class Refits:
         -------
         Stress
         """
-        dispatch = _dispatch("stress", n_jobs, progress)
+        dispatch = checked_dispatch("stress", n_jobs, progress)
         leverage = check_choice("kind", kind, ("leverage", "vertical")) == "leverage"
         repeats = check_count("repeats", repeats)
         if shares is not None:

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from ..._design import Design
-from ..._estimators.resampling.procedure import Dispatch
 from ..._estimators.structured.fit import Options, StructuredFit, StructuredPath, fit_structured
 from ..._estimators.structured.stability import resample_selection
 from ..._estimators.structured.task_data import TaskData
@@ -18,9 +17,7 @@ from ..._estimators.structured.task_outliers import TaskFlags, search_outliers
 from ..._options import (
     check_choice,
     check_count,
-    check_jobs,
     check_penalty,
-    check_progress,
     check_seed,
 )
 from ..._parallel import working
@@ -30,6 +27,7 @@ from ...exceptions import (
     listing,
 )
 from ..base import per_row
+from ..diagnostics.dispatch import checked_dispatch
 from ..diagnostics.reports import Stability
 from ..parts import from_part
 from ..path import Path
@@ -203,7 +201,6 @@ class StructuredResults(RegressionResults):
         """
         design, structure = self._design, self._structure
         count = check_count("n_resamples", n_resamples)
-        jobs = None if n_jobs is None else check_jobs(n_jobs)
         active, flagged = resample_selection(
             self._data,
             self._options,
@@ -211,7 +208,7 @@ class StructuredResults(RegressionResults):
             factors=[codes for _, codes in (design.factors | design.cells).values()],
             seeds=(structure.seed, check_seed(rng)),
             count=count,
-            dispatch=Dispatch("stability", jobs, check_progress(progress)),
+            dispatch=checked_dispatch("stability", n_jobs, progress),
         )
         terms = pd.Index(design.spec.term_names, name="term")
         selections = [terms.isin(structure.selected(design.spec, own)) for own in active]
