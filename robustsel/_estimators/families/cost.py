@@ -1,4 +1,4 @@
-"""What a set of flags costs, as minus twice a log likelihood, so that rival sets can be compared.
+"""What a set of flags costs, as minus twice a log likelihood, so that sets can be compared.
 
 The cost has three parts: the kept rows under the fitted distribution, the naming of the flagged
 rows among all, and their responses under a distribution that says little.

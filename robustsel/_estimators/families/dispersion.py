@@ -88,8 +88,8 @@ def fit_distribution(
     if outcome.family is BINOMIAL:
         correlation = float(mass @ (squares - 1)) / (float(mass @ (outcome.size - 1)) + 1e-300)
         return BetaBinomial(min(max(correlation, 0.0), _LARGEST_CORRELATION))
-    rivals = (
+    candidates = (
         Gamma(max(float(mass @ squares) / total, outcome.least_variance)),
         *_log_distributions(outcome, mean, mass, inflation),
     )
-    return max(rivals, key=lambda each: float(mass @ each.log_density(outcome, mean)))
+    return max(candidates, key=lambda each: float(mass @ each.log_density(outcome, mean)))

@@ -28,7 +28,7 @@ class FamilyStart:
     """The selected terms, fitted to the kept rows.
 
     ``judged`` is the fit under which the flags settled, and ``judge`` made it. ``disputed`` counts
-    the rows that a nearly equal rival judges differently.
+    the rows that a nearly equal candidate judges differently.
     """
 
     selected: KeptFit
@@ -85,31 +85,31 @@ def _usable(
             yield kept, suspects
 
 
-def _rivals(
+def _candidates(
     judge: RowJudge, subsets: Iterator[tuple[Array, bool]], workers: Workers
 ) -> list[KeptFit]:
     """No flags at all, and the flags that settle from all rows and from each subset."""
     plain = judge.fit(~judge.problem.absurd)
-    rivals = [judge.priced(plain), judge.settle(plain.kept, last=plain)]
+    candidates = [judge.priced(plain), judge.settle(plain.kept, last=plain)]
     for number, (kept, suspects) in enumerate(_usable(judge.problem, subsets)):
-        rivals.append(judge.settle(kept, suspects))
+        candidates.append(judge.settle(kept, suspects))
         if judge.outcome.binary and number == 0:
             held = judge.settle(kept, suspects, hold=True)
-            rivals += [held, judge.settle(held.kept, last=held)]
+            candidates += [held, judge.settle(held.kept, last=held)]
         workers.tick("reweighting")
-    return rivals
+    return candidates
 
 
-def _cheapest(rivals: list[KeptFit]) -> tuple[KeptFit, int]:
-    """The first of the cheapest, and the most rows that a nearly equal rival disputes."""
-    best = min(rivals, key=lambda fit: round(fit.cost, 4))
+def _cheapest(candidates: list[KeptFit]) -> tuple[KeptFit, int]:
+    """The first of the cheapest, and the most rows that a nearly equal candidate disputes."""
+    best = min(candidates, key=lambda fit: round(fit.cost, 4))
 
     def differs(fit: KeptFit) -> bool:
         """By more than two standard errors in each coefficient, on average."""
         change = np.minimum(np.abs(fit.solution.eta - best.solution.eta), 1e100)
         return float(best.solution.curvature @ change**2) > 4 * len(best.solution.coef)
 
-    close = (fit for fit in rivals if fit.cost < best.cost + _NEARLY_EQUAL and differs(fit))
+    close = (fit for fit in candidates if fit.cost < best.cost + _NEARLY_EQUAL and differs(fit))
     return best, max((int(np.sum(fit.kept != best.kept)) for fit in close), default=0)
 
 
@@ -135,19 +135,19 @@ def _full_start(
     count = int(max(_SAMPLE_ROWS, enough))
     if 2 * count >= n or problem.outcome.levels:
         subsets = _subsets(problem, judge.remoteness, h, False, rng, workers)
-        best, disputed = _cheapest(_rivals(judge, subsets, workers))
+        best, disputed = _cheapest(_candidates(judge, subsets, workers))
     else:
         # The subsets compete on a sample, and only the winner meets all rows.
         rows = evenly_spaced(pilot.order, count)
         sample = RowJudge(problem.take(rows), judge.blocks, judge.remoteness[rows])
         subsets = _subsets(sample.problem, sample.remoteness, h * count // n, False, rng, workers)
-        rivals = _rivals(sample, subsets, workers)
-        found = _cheapest(rivals)[0]
+        candidates = _candidates(sample, subsets, workers)
+        found = _cheapest(candidates)[0]
         eta = found.solution.coef @ judge.X + problem.outcome.offset
         warm = replace(found.solution, eta=eta, mean=problem.outcome.family.mean(eta))
         best = judge.settle(_carry_over(judge, found, sample), last=replace(found, solution=warm))
         disputed = 0
-        if not best.kept.all() and found.cost > rivals[0].cost - _DECISIVE:
+        if not best.kept.all() and found.cost > candidates[0].cost - _DECISIVE:
             plain = judge.priced(judge.fit(~problem.absurd, best))
             best, disputed = _cheapest([plain, best])
     selected = choose_terms(problem, best, judge.remoteness)
@@ -187,7 +187,7 @@ def _sparse_start(
     if problem.outcome.binary:
         subsets = chain(subsets, [(smallest(_screened_remoteness(problem), 0.85), True)])
     plain = selected_on(everything)
-    rivals = [judge_of(plain.blocks).priced(plain)]
+    candidates = [judge_of(plain.blocks).priced(plain)]
     for kept, suspects in [(everything, False), *_usable(problem, subsets)]:
         fit = plain if kept is everything else selected_on(kept)
         for round_ in range(5):
@@ -196,9 +196,9 @@ def _sparse_start(
             fit = choose_terms(problem, settled, judge.remoteness)
             if np.array_equal(fit.blocks, settled.blocks):
                 break
-        rivals.append(settled)
+        candidates.append(settled)
         workers.tick("reweighting")
-    best, disputed = _cheapest(rivals)
+    best, disputed = _cheapest(candidates)
     judge = judge_of(best.blocks)
     return FamilyStart(selected=best, judged=best, judge=judge, disputed=disputed, h=h, sparse=True)
 
